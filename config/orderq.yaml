@@ -1,0 +1,74 @@
+# Settings for orderq-worker, orderq-producer and orderq-admin. The values shown are the defaults.
+# The environment overrides any of them: ORDERQ_REDIS_URL for redis.url, and so on.
+# A relative path starts from this file's folder.
+
+redis:
+  # redis://user:password@host:port/database, rediss://... for TLS, or unix:///path?db=0. For a Cluster, any node.
+  #url: redis://127.0.0.1:6379
+
+  # A file that holds the password, in place of one in the URL.
+  #password_file:
+
+  # The authority that signed the server's certificate, if the system does not trust it already.
+  #ca_file:
+
+  # To find the primary through Sentinel: host:port,host:port, and the name that they watch. The URL then gives only
+  # TLS, user, password and database.
+  #sentinels:
+  #master_name:
+  #sentinel_password_file:
+
+  # What "queued" means.
+  #   fsync      Redis has synced the intent to disk. The default for a single server.
+  #   replica    A replica has confirmed it. The default under Sentinel or Cluster.
+  #   unchecked  Redis has it, and you vouch for the rest. For a hosted Redis that hides its settings.
+  #durability:
+
+postgres:
+  # Any libpq connection string. Of several hosts, the writable one is used.
+  #url: postgresql:///orderq
+
+  # A file that holds the password.
+  #password_file:
+
+queue:
+  # The Redis list. Every other key starts with {name}:
+  #name: orderq
+
+  # Intents that may wait in all, before the producer answers "busy".
+  #max_depth: 2000000
+
+  # Intents let in for one goods beyond its stock while none of them is being decided, before "busy".
+  #waitlist: 10000
+
+  # How long, and how many, decisions stay in Redis. PostgreSQL keeps them all.
+  #result_ttl: 24h
+  #max_results: 1000000
+
+worker:
+  # Batches settled at once (1 to 64). A worker opens this many PostgreSQL connections, and one more.
+  #lanes: 3
+
+  # The most intents in one batch (1 to 20000). A batch never waits to fill.
+  #batch_size: 5000
+
+  # host:port for /metrics and /healthz. Off unless set.
+  #metrics_listen:
+
+http:
+  # Where `orderq-producer serve` listens.
+  #listen: 127.0.0.1:8080
+
+  # A file that holds the token that callers must send. Needed to listen on anything but loopback, for the front, the
+  # dashboard and the worker's metrics alike.
+  #token_file:
+
+  # A connection that is silent for this long is closed.
+  #idle_timeout: 30s
+
+  # Requests held at once for ?wait=. Beyond that, a request is answered without waiting.
+  #max_waiting: 10000
+
+dashboard:
+  # Where `orderq-admin dashboard` listens.
+  #listen: 127.0.0.1:8081
