@@ -1,0 +1,60 @@
+-- Checks goods, orders and the log against each other. It is one statement, so it sees one snapshot, and it takes no
+-- lock that a sale would wait for.
+WITH live AS (
+    SELECT goods_id, count(*) AS orders, sum(quantity) FILTER (WHERE status IN ('pending', 'paid')) AS units
+    FROM orderq.orders GROUP BY goods_id
+), faults (fault, subject, detail) AS (
+    SELECT 'negative_stock', 'goods ' || id, format('stock is %s', stock)
+    FROM orderq.goods WHERE stock < 0
+
+    UNION ALL
+    SELECT 'sold_mismatch', 'goods ' || id,
+           format('sold is %s, but pending and paid orders hold %s units', sold, coalesce(units, 0))
+    FROM orderq.goods LEFT JOIN live ON goods_id = id WHERE sold <> coalesce(units, 0)
+
+    UNION ALL
+    SELECT 'missing_goods', 'goods ' || goods_id, format('it has no row, but %s orders name it', orders)
+    FROM live WHERE NOT EXISTS (SELECT FROM orderq.goods WHERE id = goods_id)
+
+    UNION ALL
+    SELECT 'over_limit', 'user ' || user_id,
+           format('holds %s units of goods %s, whose limit is now %s', sum(quantity), goods_id, per_user_limit)
+    FROM orderq.orders JOIN orderq.goods ON goods.id = goods_id
+    WHERE status IN ('pending', 'paid') AND per_user_limit IS NOT NULL
+    GROUP BY user_id, goods_id, per_user_limit HAVING sum(quantity) > per_user_limit
+
+    UNION ALL
+    SELECT CASE WHEN log.intent_id IS NULL THEN 'order_without_decision'
+                WHEN orders.id IS NULL THEN 'decision_without_order'
+                ELSE 'order_mismatch' END,
+           coalesce('order ' || orders.id, 'intent ' || log.intent_id),
+           CASE WHEN log.intent_id IS NULL THEN format('the log does not accept intent %s as this order', orders.intent_id)
+                WHEN orders.id IS NULL THEN format('it was accepted as order %s, which does not exist', log.order_id)
+                ELSE format('its intent, user, goods and quantity are %s, but the log has %s',
+                            (orders.intent_id, orders.user_id, orders.goods_id, orders.quantity),
+                            (log.intent_id, log.user_id, log.goods_id, log.quantity)) END
+    FROM orderq.orders
+    FULL JOIN (SELECT * FROM orderq.order_log WHERE status = 'accepted') AS log ON log.order_id = orders.id
+    WHERE (orders.intent_id, orders.user_id, orders.goods_id, orders.quantity)
+          IS DISTINCT FROM (log.intent_id, log.user_id, log.goods_id, log.quantity)
+
+    UNION ALL
+    SELECT 'status_mismatch', 'order ' || coalesce(closed.id, log.order_id),
+           format('it is %s, but by the log it is %s', coalesce(closed.status, 'pending or missing'),
+                  coalesce(log.status, 'pending'))
+    FROM (SELECT id, status FROM orderq.orders WHERE status <> 'pending') AS closed
+    FULL JOIN (SELECT order_id, status FROM orderq.order_log WHERE closes_order) AS log ON log.order_id = closed.id
+    WHERE closed.status IS DISTINCT FROM log.status
+), numbered AS (
+    SELECT *, row_number() OVER (PARTITION BY fault ORDER BY subject, detail) AS number,
+           count(*) OVER (PARTITION BY fault) AS total
+    FROM faults
+), listed AS (
+    -- A lost table would otherwise give millions of lines.
+    SELECT fault, subject, detail, number FROM numbered WHERE number <= 1000
+    UNION ALL
+    SELECT fault, 'others', format('%s more of this kind', total - 1000), number FROM numbered WHERE number = 1001
+)
+SELECT coalesce(json_agg(json_build_object('fault', fault, 'subject', subject, 'detail', detail)
+                         ORDER BY fault, number), '[]')
+FROM listed
