@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# What the scripts that build orderq share.
+
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+
+# Installs what the build needs, and the packages named.
+install_build_packages_and() {
+    "$root/scripts/install-packages" build-essential cmake pkg-config libevent-dev libglib2.0-dev libhiredis-dev \
+        libjansson-dev libpq-dev libsmartcols-dev libssl-dev libsystemd-dev libyaml-dev "$@"
+}
+
+# build SOURCE FOLDER [CMAKE_OPTION...] prints only warnings and errors.
+build() {
+    cmake -S "$1" -B "$2" "${@:3}" >/dev/null
+    cmake --build "$2" --parallel "$(nproc)" >/dev/null
+}
+
+step() {
+    printf '\n== %s\n' "$*"
+}
+
+fail() {
+    echo "$0: $*" >&2
+    exit 1
+}
+
+# eventually COMMAND... tries for up to 30 seconds.
+eventually() {
+    local deadline=$((SECONDS + 30))
+    until "$@" &>/dev/null; do
+        ((SECONDS < deadline)) || fail "gave up waiting for: $*"
+        sleep 0.05
+    done
+}
