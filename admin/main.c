@@ -1,0 +1,34 @@
+/* orderq-admin: the operator's commands and the dashboard. */
+#include "admin/commands.h"
+#include "admin/print.h"
+
+static const GOptionEntry options[] = {
+    { "json", 0, 0, G_OPTION_ARG_NONE, &print_wants_json, "Print one JSON document", NULL },
+    { 0 },
+};
+
+static const struct command commands[] = {
+    { "migrate", "", "Create or upgrade the schema", 0, 0, NULL, run_migrate },
+    { "goods apply", "FILE", "Create and update goods, all or none", 1, 1, goods_apply_options, run_goods_apply },
+    { "goods list", "", "Show all goods", 0, 0, NULL, run_goods_list },
+    { "goods restock", "ID UNITS", "Add units to a goods", 2, 2, NULL, run_goods_restock },
+    { "order show", "ORDER_ID", "Show an order", 1, 1, NULL, run_order_show },
+    { "order pay", "ORDER_ID", "Mark an order as paid", 1, 1, order_pay_options, run_order_pay },
+    { "order cancel", "ORDER_ID", "Cancel a pending order and give its units back", 1, 1, NULL, run_order_cancel },
+    { "status", "", "Show the queue, the workers and the stock", 0, 0, NULL, run_status },
+    { "audit", "", "Check stock, orders, log and limits against each other", 0, 0, NULL, run_audit },
+    { "pause", "", "Stop deciding and expiry on all hosts; admission goes on", 0, 0, NULL, run_pause },
+    { "resume", "", "End a pause", 0, 0, NULL, run_resume },
+    { "dead list", "", "Show the entries that could not be decided", 0, 0, NULL, run_dead_list },
+    { "dead retry", "ID|--all", "Put dead letters at the back of the queue", 0, 1, dead_options, run_dead_retry },
+    { "dead drop", "ID|--all", "Delete dead letters", 0, 1, dead_options, run_dead_drop },
+    { "dashboard", "", "Serve a live, read-only page at dashboard.listen", 0, 0, NULL, run_dashboard },
+    { 0 },
+};
+
+int main(int argc, char **argv)
+{
+    static const struct program program = { "orderq-admin", "Set up, watch and mend a sale.", options, commands };
+
+    return config_main(&program, argv);
+}

@@ -1,0 +1,27 @@
+/* session.h: how a command waits for Redis, one call at a time. */
+#pragma once
+
+#include "queue/operate.h"
+
+struct session {
+    struct event_base *loop;
+    struct queue *queue;
+    bool answered;
+    int64_t count;
+};
+
+/* Logs the cause and returns NULL on failure. */
+struct session *session_new(const struct config *config);
+void session_free(struct session *session);
+
+/* A queue_count_callback, whose context is the session. */
+void session_answer(int64_t count, void *session);
+
+/* Returns the count that is next answered. */
+int64_t session_await(struct session *session);
+
+/* How to exit after QUEUE_UNCONFIRMED, whose cause is already logged. */
+enum exit_status session_failure(const struct session *session);
+
+typedef struct session session_handle;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(session_handle, session_free)
