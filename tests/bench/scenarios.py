@@ -1,0 +1,106 @@
+"""What is measured, and what each figure should be."""
+
+import dataclasses
+from functools import partial
+
+import direct
+import drain
+import fronts
+import latency
+import pushes
+import upkeep
+from rig import AMPLE_STOCK
+
+BACKLOG = 200_000
+LARGE_BACKLOG = 2_000_000
+SHORT_BACKLOG = 12_000  # for peers that commit one order at a time
+MEMORY_NOISE = 1.1
+
+# A trial takes a fresh shop, checks the books, and returns its figures by name.
+# The peers' concurrencies are the best found on two cores.
+TRIALS = {
+    "hot/orderq": partial(drain.orderq, count=BACKLOG),
+    "hot/batched": partial(drain.batched, count=BACKLOG, loops=2),
+    "hot/batched-4-loops": partial(drain.batched, count=BACKLOG, loops=4),
+    "hot/copy": partial(direct.copy, count=BACKLOG),
+    "hot/bullmq": partial(drain.bullmq, count=SHORT_BACKLOG, concurrency=16, connections=4),
+    "hot/pgbench": partial(direct.pgbench, count=SHORT_BACKLOG, clients=2),
+    "limit/orderq": partial(drain.orderq, count=BACKLOG, per_user_limit=1),
+    "meta/orderq": partial(drain.orderq, count=BACKLOG, meta=True, pay_within="15 minutes"),
+    "spread/orderq": partial(drain.orderq, count=BACKLOG, goods=1000),
+    "repeats/orderq": partial(drain.orderq, count=BACKLOG, repeat_every=10),
+    "workers/orderq": partial(drain.orderq, count=BACKLOG, workers=3),
+    "large/orderq": partial(upkeep.drain_then_audit, count=LARGE_BACKLOG),
+    "large/batched": partial(drain.batched, count=LARGE_BACKLOG, loops=2),
+    "scarce/orderq": partial(drain.orderq, count=1_000_000, units=1000, stamped=False),
+    "http-open/orderq": partial(fronts.orderq, stock=AMPLE_STOCK),
+    "http-open/node": partial(fronts.node, stock=AMPLE_STOCK),
+    "http-sold-out/orderq": partial(fronts.orderq, stock=0),
+    "http-sold-out/node": partial(fronts.node, stock=0),
+    "push-file/orderq": partial(pushes.orderq_file, count=1_000_000),
+    "push-file/redis-benchmark": partial(pushes.redis_benchmark, count=1_000_000, clients=1),
+    "push-file/50-clients": partial(pushes.redis_benchmark, count=1_000_000, clients=50),
+    "push-one/orderq": partial(pushes.orderq_one, count=100),
+    "push-one/redis-cli": partial(pushes.redis_cli, count=100),
+    "latency/orderq": partial(latency.orderq, count=400, per_second=200),
+    "latency/direct": partial(latency.direct_call, count=400, per_second=200),
+    "latency-loaded/orderq": partial(latency.orderq, count=30_000, per_second=10_000),
+    "expiry/orderq": partial(upkeep.expiry, count=100_000),
+    "apply/orderq": partial(upkeep.goods_apply, count=10_000),
+    "idle/orderq": partial(upkeep.idle, goods=10_000),
+}
+
+# Long enough to be steady, and too long to repeat.
+RUN_ONCE = {"large/orderq", "large/batched", "idle/orderq"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    """A trial's median figure, or its ratio to the same figure of a baseline. Without a bound it is only reported."""
+
+    scenario: str
+    trial: str
+    figure: str
+    relation: str = ""
+    bound: float = None
+    baseline: str = None
+
+
+TARGETS = [
+    Target("hot", "hot/orderq", "rate", ">=", 2, "hot/batched"),
+    Target("hot", "hot/orderq", "rate", baseline="hot/batched-4-loops"),
+    Target("hot", "hot/orderq", "rate", ">=", 60, "hot/bullmq"),
+    Target("hot", "hot/orderq", "rate", ">=", 0.85, "hot/copy"),
+    Target("hot", "hot/orderq", "rate", ">=", 20, "hot/pgbench"),
+    Target("hot", "hot/orderq", "worker_mib", "<", 48),
+    *(Target(name, f"{name}/orderq", "rate", ">=", 0.7, "hot/orderq")
+      for name in ("limit", "meta", "spread", "repeats", "workers")),
+    Target("large", "large/orderq", "rate", ">=", 2, "large/batched"),
+    Target("large", "large/orderq", "worker_mib", "<=", MEMORY_NOISE, "hot/orderq"),
+    Target("scarce", "scarce/orderq", "rate", ">", 1, "hot/orderq"),
+    *(Target(name, f"{name}/orderq", figure, relation, bound, f"{name}/node")
+      for name in ("http-open", "http-sold-out")
+      for figure, relation, bound in (("rate", ">=", 2), ("p99_ms", "<", 1))),
+    # Only one connection keeps a file's order. Many are faster, because they share each sync.
+    Target("push-file", "push-file/orderq", "rate", ">=", 0.5, "push-file/redis-benchmark"),
+    Target("push-file", "push-file/orderq", "rate", baseline="push-file/50-clients"),
+    Target("push-one", "push-one/orderq", "median_ms", "<=", 2, "push-one/redis-cli"),
+    Target("latency", "latency/orderq", "median_ms", "<=", 5, "latency/direct"),
+    Target("latency", "latency/orderq", "p99_ms"),
+    Target("latency-loaded", "latency-loaded/orderq", "p99_ms"),
+    Target("expiry", "expiry/orderq", "chore_s", "<", 5),
+    Target("audit", "large/orderq", "chore_s", "<", 20),
+    Target("apply", "apply/orderq", "chore_s", "<", 2),
+    Target("idle", "idle/orderq", "core_percent", "<", 3),
+]
+
+# What no run of orderq may exceed, in any trial.
+CEILINGS = {"worker_mib": 48, "script_ms": 25}
+
+SCENARIOS = list(dict.fromkeys(target.scenario for target in TARGETS))
+
+
+def trials_for(names):
+    """A scenario's name stands for the trials that its targets compare."""
+    compared = {trial for target in TARGETS if target.scenario in names for trial in (target.trial, target.baseline)}
+    return [trial for trial in TRIALS if trial in names or trial in compared]
