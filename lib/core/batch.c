@@ -10,7 +10,7 @@ void *batch_own(struct batch *batch, void *allocation)
 
 const char *batch_copy(struct batch *batch, const char *text)
 {
-    return g_string_chunk_insert(batch->strings, text);
+    return g_string_chunk_insert_const(batch->strings, text);
 }
 
 struct lot *batch_lot(const struct batch *batch, const char *goods_id)

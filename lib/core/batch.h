@@ -13,6 +13,10 @@ struct lot {
     int64_t wanted; /* units asked for by this batch */
     int64_t ahead;  /* units asked for by older batches */
     int64_t taken;  /* units in decisions that are not yet committed */
+
+    /* The store's notes on the latest write. */
+    int position;
+    const char *expires_at;
 };
 
 /* One user's share of one goods that has a limit. */
@@ -42,9 +46,10 @@ struct batch {
     const char *name;
     int64_t now_ms; /* Redis's clock, at the latest claim or turn */
     int entry_count, decision_count, lot_count;
-    struct entry *entries;      /* in queue order */
-    struct decision *decisions; /* in id order */
-    struct lot *lots;           /* in order of first use */
+    int repeat_count, returning_buyer_count; /* ids found decided before, and buyers found to hold units */
+    struct entry *entries;                   /* in queue order */
+    struct decision *decisions;              /* in id order */
+    struct lot *lots;                        /* in order of first use */
     GHashTable *lots_by_id;
     GHashTable *buyers; /* a set; see batch_buyer */
     GStringChunk *strings;
@@ -77,4 +82,12 @@ struct buyer *batch_buyer(struct batch *batch, const char *user_id, const struct
 static inline bool entry_awaits_commit(const struct entry *entry)
 {
     return !entry->fault && !entry->decision->committed && entry->decision->reply.intent == &entry->intent;
+}
+
+/* Once the batch is settled: whether this entry becomes a dead letter, being invalid or in conflict with its id's
+ * first use. */
+static inline bool entry_is_dead(const struct entry *entry)
+{
+    return entry->fault || (entry->decision->reply.intent != &entry->intent &&
+                            !intent_same_purchase(entry->decision->reply.intent, &entry->intent));
 }

@@ -179,7 +179,7 @@ char *intent_parse(struct intent *intent, struct span json, enum intent_source s
     if (json.bytes[0] == '[')
         return g_strdup("an intent is a JSON object, not an array; " ONE_OBJECT_A_LINE);
     if (json.length > (source == INTENT_FROM_QUEUE ? QUEUED_INTENT_MAX_BYTES : INTENT_MAX_BYTES))
-        return g_strdup("the intent is too large: the limit is 16 KiB");
+        return g_strdup(INTENT_TOO_LARGE);
     if (memchr(json.bytes, '\0', json.length))
         return g_strdup("the intent contains a NUL byte; it must be UTF-8 text");
 

@@ -8,6 +8,7 @@
 #define INTENT_MAX_DEPTH 64
 #define INTENT_MAX_BYTES (16 * 1024)
 #define QUEUED_INTENT_MAX_BYTES (INTENT_MAX_BYTES + 128) /* the producer may add an id, and adds queued_at */
+#define INTENT_TOO_LARGE "the intent is too large: the limit is 16 KiB"
 #define NO_STAMP (-1)
 
 struct intent {

@@ -2,11 +2,6 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-struct span span_of(const char *text)
-{
-    return (struct span){ text, strlen(text) };
-}
-
 struct span span_trim(struct span text)
 {
     const char *start = text.bytes;
@@ -44,10 +39,9 @@ bool text_to_count(const char *text, int64_t min, int64_t max, int64_t *count)
 }
 
 /* This runs several times an intent, where printf would cost more than deciding does. */
-void text_append_integer(GString *out, int64_t value)
+struct span text_of_integer(char digits[INTEGER_MAX_CHARS], int64_t value)
 {
-    char digits[20];
-    char *end = digits + sizeof digits;
+    char *end = digits + INTEGER_MAX_CHARS;
     char *start = end;
     uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
 
@@ -56,7 +50,14 @@ void text_append_integer(GString *out, int64_t value)
     while (rest /= 10);
     if (value < 0)
         *--start = '-';
-    g_string_append_len(out, start, end - start);
+    return (struct span){ start, end - start };
+}
+
+void text_append_integer(GString *out, int64_t value)
+{
+    char digits[INTEGER_MAX_CHARS];
+
+    text_append_span(out, text_of_integer(digits, value));
 }
 
 void text_append_json(GString *out, const char *text)
@@ -65,7 +66,7 @@ void text_append_json(GString *out, const char *text)
     for (;;) {
         size_t plain = strcspn(text, "\"\\");
 
-        g_string_append_len(out, text, (gssize)plain);
+        text_append_span(out, (struct span){ text, plain });
         if (!text[plain])
             break;
         g_string_append_c(out, '\\');

@@ -12,7 +12,10 @@ struct span {
     size_t length;
 };
 
-struct span span_of(const char *text);
+static inline struct span span_of(const char *text)
+{
+    return (struct span){ text, strlen(text) };
+}
 
 /* Without a leading byte-order mark, and without white space at either end. */
 struct span span_trim(struct span text);
@@ -23,14 +26,27 @@ char *text_printable(struct span text);
 /* Decimal digits only, with a value from min to max. */
 bool text_to_count(const char *text, int64_t min, int64_t max, int64_t *count);
 
+#define INTEGER_MAX_CHARS 20
+struct span text_of_integer(char digits[INTEGER_MAX_CHARS], int64_t value);
 void text_append_integer(GString *out, int64_t value);
 
 /* Quotes valid UTF-8 that has no control characters: an id, or what text_printable returns. */
 void text_append_json(GString *out, const char *text);
 
+/* g_string_append_len with its usual case inline, as newer GLib has it: an intent takes some fifty appends. */
+static inline void text_append_span(GString *out, struct span text)
+{
+    if (G_UNLIKELY(out->len + text.length >= out->allocated_len)) {
+        g_string_append_len(out, text.bytes, (gssize)text.length);
+        return;
+    }
+    memcpy(out->str + out->len, text.bytes, text.length);
+    out->str[out->len += text.length] = '\0';
+}
+
 static inline void text_append(GString *out, const char *text)
 {
-    g_string_append_len(out, text, (gssize)strlen(text));
+    text_append_span(out, span_of(text));
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)

@@ -1,0 +1,2 @@
+add_library(http STATIC metrics.c server.c)
+target_link_libraries(http PUBLIC config PkgConfig::libevent_extra PRIVATE PkgConfig::openssl)

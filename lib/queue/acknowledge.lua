@@ -1,0 +1,80 @@
+#!lua flags=allow-oom
+-- Publishes what became of a batch, and forgets it. Only the first call for a batch does anything.
+--
+-- ARGV    the batch's key, and then sections, each a name, a count of items, and the items:
+--           a decision's status   id, reply
+--           "dead"                payload, reason, status, id, reply
+--           "readings"            goods, reading
+-- Returns the time, or nil if the batch was already acknowledged
+local batch, now = ARGV[1], now_ms()
+local count = redis.call('HGET', batch, 'count')
+if not count then
+    return nil
+end
+local any_waiting = redis.call('EXISTS', waiting) == 1
+local replies, reply_count = {}, 0
+
+local function store_decisions(status, first, last)
+    local ids, n = {}, 0
+    for i = first, last, 2 do
+        n = n + 1
+        ids[n], replies[reply_count + n] = ARGV[i], ARGV[i + 1]
+    end
+    reply_count = reply_count + n
+    if any_waiting then
+        call_sliced('HDEL', waiting, ids)
+    end
+
+    -- Counting new fields counts each id once, however often it is sent or its batch is settled.
+    local added = call_sliced('HSET', results, ARGV, first, last)
+    if added > 0 then
+        local kind = status == 'accepted' and 'accepted' or 'refused'
+        redis.call('HINCRBY', stats, status, added)
+        redis.call('HINCRBY', state, kind, n)
+        for i = 1, n, SLICE do
+            redis.call('RPUSH', prefix .. 'kept:' .. kind, cmsgpack.pack(now, unpack(ids, i, math.min(i + SLICE - 1, n))))
+        end
+    end
+end
+
+local function store_dead_letter(payload, reason, status, id, reply)
+    add_dead_letter(payload, reason, status)
+    -- If the gate let this very entry in, its sender may be waiting for an answer.
+    if string.find(payload, '^{"queued_at":') and redis.call('HDEL', waiting, id) == 1 then
+        redis.call('HSET', rejected, id, reply)
+        redis.call('EXPIRE', rejected, 600)
+    end
+end
+
+local at = 2
+while at < #ARGV do
+    local section, first = ARGV[at], at + 2
+    at = first + ARGV[at + 1] * (section == 'dead' and 5 or 2)
+    if section == 'dead' then
+        for i = first, at - 1, 5 do
+            store_dead_letter(unpack(ARGV, i, i + 4))
+        end
+    elseif section == 'readings' then
+        if #store_readings(first, at - 1) > 0 then
+            redis.call('HDEL', state, 'digest')
+        end
+        if redis.call('EXISTS', tickets) == 1 then
+            for i = first, at - 1, 2 do
+                redis.call('HDEL', tickets, ARGV[i])
+            end
+        end
+    else
+        store_decisions(section, first, at - 1)
+    end
+end
+
+redis.call('LREM', line, 1, batch)
+redis.call('DEL', batch)
+redis.call('HINCRBY', state, 'answered', count)
+count_in_flight()
+if reply_count > 0 then
+    replies[1] = '[' .. replies[1]
+    replies[reply_count] = replies[reply_count] .. ']'
+    redis.pcall('PUBLISH', prefix .. 'events', table.concat(replies, ',')) -- only a hint, and an ACL may forbid it
+end
+return now

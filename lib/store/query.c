@@ -1,0 +1,201 @@
+#include "store/query.h"
+
+#include <libpq-fe.h>
+
+#include "store/store.h"
+
+#define MAX_PARAMETERS 24
+#define POSTGRES_EPOCH_US INT64_C(946684800000000) /* 2000-01-01 */
+#define JSONB_VERSION 1
+
+/* How an array starts on the wire, big-endian. Each element follows as a 32-bit length and its bytes. */
+struct array_header {
+    uint32_t dimensions, has_nulls, element_type, count, lower_bound;
+};
+
+struct array {
+    GString *bytes; /* or, for a parameter in text form, that text */
+    enum element_type type;
+    uint32_t count;
+};
+
+struct query {
+    const char *sql;
+    int deadline_ms, count;
+    struct array parameters[MAX_PARAMETERS];
+};
+
+struct query *query_new(const char *sql)
+{
+    struct query *query = g_new0(struct query, 1);
+
+    query->sql = sql;
+    query->deadline_ms = STORE_DEADLINE_MS;
+    return query;
+}
+
+void query_free(struct query *query)
+{
+    for (int i = 0; i < query->count; i++) {
+        if (query->parameters[i].bytes)
+            g_string_free(query->parameters[i].bytes, TRUE);
+    }
+    g_free(query);
+}
+
+void query_set_deadline(struct query *query, int deadline_ms)
+{
+    query->deadline_ms = deadline_ms;
+}
+
+int query_deadline_ms(const struct query *query)
+{
+    return query->deadline_ms;
+}
+
+static struct array *add_parameter(struct query *query, struct array parameter)
+{
+    g_assert(query->count < MAX_PARAMETERS);
+    query->parameters[query->count] = parameter;
+    return &query->parameters[query->count++];
+}
+
+void query_add_text(struct query *query, const char *text)
+{
+    add_parameter(query, (struct array){ .bytes = text ? g_string_new(text) : NULL });
+}
+
+struct array *query_add_array(struct query *query, enum element_type type)
+{
+    GString *bytes = g_string_set_size(g_string_new(NULL), sizeof(struct array_header));
+
+    return add_parameter(query, (struct array){ .bytes = bytes, .type = type });
+}
+
+static void append_32(struct array *array, int32_t value)
+{
+    uint32_t big_endian = GUINT32_TO_BE(value);
+
+    text_append_span(array->bytes, (struct span){ (const char *)&big_endian, sizeof big_endian });
+}
+
+static void append_64(struct array *array, int64_t value)
+{
+    uint64_t big_endian = GUINT64_TO_BE(value);
+
+    text_append_span(array->bytes, (struct span){ (const char *)&big_endian, sizeof big_endian });
+}
+
+static void begin_element(struct array *array, int32_t length)
+{
+    append_32(array, length);
+    array->count++;
+}
+
+void array_add_null(struct array *array)
+{
+    begin_element(array, -1);
+}
+
+void array_add_text(struct array *array, const char *text)
+{
+    struct span bytes = span_of(text);
+
+    begin_element(array, (int32_t)bytes.length);
+    text_append_span(array->bytes, bytes);
+}
+
+void array_add_integer(struct array *array, int32_t value)
+{
+    begin_element(array, sizeof value);
+    append_32(array, value);
+}
+
+void array_add_bigint(struct array *array, int64_t value)
+{
+    begin_element(array, sizeof value);
+    append_64(array, value);
+}
+
+void array_add_timestamptz(struct array *array, int64_t unix_ms)
+{
+    array_add_bigint(array, unix_ms * 1000 - POSTGRES_EPOCH_US);
+}
+
+void array_add_interval(struct array *array, int64_t microseconds)
+{
+    begin_element(array, 2 * sizeof microseconds);
+    append_64(array, microseconds);
+    append_64(array, 0); /* days and months, whose length would depend on a time zone */
+}
+
+void array_add_jsonb(struct array *array, struct span json)
+{
+    begin_element(array, (int32_t)json.length + 1);
+    g_string_append_c(array->bytes, JSONB_VERSION);
+    text_append_span(array->bytes, json);
+}
+
+void query_send(struct query *query, struct pg_conn *connection)
+{
+    const char *values[MAX_PARAMETERS];
+    int lengths[MAX_PARAMETERS], is_binary[MAX_PARAMETERS];
+
+    for (int i = 0; i < query->count; i++) {
+        const struct array *parameter = &query->parameters[i];
+        struct array_header header = { GUINT32_TO_BE(1), 0, GUINT32_TO_BE(parameter->type),
+                                       GUINT32_TO_BE(parameter->count), GUINT32_TO_BE(1) };
+
+        is_binary[i] = parameter->type != 0;
+        values[i] = parameter->bytes ? parameter->bytes->str : NULL;
+        lengths[i] = parameter->bytes ? (int)parameter->bytes->len : 0;
+        if (is_binary[i] && parameter->bytes)
+            memcpy(parameter->bytes->str, &header, sizeof header);
+    }
+    /* Unnamed, because PgBouncer may give the next call another server connection. */
+    PQsendQueryParams(connection, query->sql, query->count, NULL, values, lengths, is_binary, true);
+}
+
+int rows_count(const struct rows *rows)
+{
+    return PQntuples((const PGresult *)rows);
+}
+
+bool rows_is_null(const struct rows *rows, int row, int column)
+{
+    return PQgetisnull((const PGresult *)rows, row, column);
+}
+
+const char *rows_text(const struct rows *rows, int row, int column)
+{
+    return PQgetvalue((const PGresult *)rows, row, column);
+}
+
+static int64_t read_big_endian(const char *bytes, int length)
+{
+    uint64_t value = bytes[0] & 0x80 ? UINT64_MAX : 0;
+
+    for (int i = 0; i < length; i++)
+        value = value << 8 | (uint8_t)bytes[i];
+    return (int64_t)value;
+}
+
+int64_t rows_integer(const struct rows *rows, int row, int column, int64_t if_null)
+{
+    if (rows_is_null(rows, row, column))
+        return if_null;
+    return read_big_endian(rows_text(rows, row, column), PQgetlength((const PGresult *)rows, row, column));
+}
+
+int64_t rows_unix_us(const struct rows *rows, int row, int column)
+{
+    return CLAMP(rows_integer(rows, row, column, 0), -POSTGRES_EPOCH_US, INT64_MAX / 2) + POSTGRES_EPOCH_US;
+}
+
+int64_t rows_bigint_element(const struct rows *rows, int row, int column, int index)
+{
+    size_t offset = sizeof(struct array_header) + index * (sizeof(int32_t) + sizeof(int64_t)) + sizeof(int32_t);
+
+    g_assert(offset + sizeof(int64_t) <= (size_t)PQgetlength((const PGresult *)rows, row, column));
+    return read_big_endian(rows_text(rows, row, column) + offset, sizeof(int64_t));
+}

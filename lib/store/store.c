@@ -1,0 +1,311 @@
+#include <libpq-fe.h>
+
+#include "core/background.h"
+#include "core/log.h"
+#include "core/loop.h"
+#include "store/request.h"
+
+struct store {
+    struct event_base *loop;
+    const struct postgres_config *config;
+    char *password;
+    struct background *connecting;
+    PGconn *connection;
+    struct event *readable, *writable, *deadline;
+    char failure[1024];
+
+    /* The call in progress. */
+    struct query *query;
+    PGresult *result;
+    rows_callback *done;
+    void *context;
+    struct store_request request;
+};
+
+struct attempt {
+    char *url, *password;
+    PGconn *connection;
+};
+
+static const struct {
+    const char *prefix; /* of the SQLSTATE; the first match wins */
+    enum store_outcome outcome;
+} outcomes[] = {
+    { "23505", STORE_ALREADY_DECIDED },
+    { "OQ001", STORE_STALE },
+    { "OQ002", STORE_OVER_LIMIT },
+    { "40", STORE_STALE },
+    { "55P03", STORE_LOCKED },
+    { "2200H", STORE_FAILED }, /* order ids ran out, which is no fault of the data */
+    { "22", STORE_REJECTED },
+    { "23", STORE_REJECTED },
+    { "54", STORE_REJECTED },
+    { "3F000", STORE_NO_SCHEMA },
+    { "08", STORE_UNREACHABLE },
+    { "57P", STORE_UNREACHABLE },
+    { "25", STORE_UNREACHABLE }, /* read-only: connect again, to find the writable host */
+};
+
+enum store_outcome store_fail(struct store *store, enum store_outcome outcome, const char *format, ...)
+{
+    va_list arguments;
+    char *out = store->failure;
+
+    va_start(arguments, format);
+    g_vsnprintf(store->failure, sizeof store->failure, format, arguments);
+    va_end(arguments);
+
+    /* libpq's messages span lines. */
+    for (const char *in = g_strstrip(g_strdelimit(store->failure, "\n\t", ' ')); *in; in++) {
+        if (in[0] != ' ' || in[1] != ' ')
+            *out++ = *in;
+    }
+    *out = '\0';
+    return outcome;
+}
+
+static enum store_outcome classify(struct store *store, const PGresult *result)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    enum store_outcome outcome = STORE_FAILED;
+
+    if (PQresultStatus(result) == PGRES_TUPLES_OK || PQresultStatus(result) == PGRES_COMMAND_OK)
+        return STORE_DONE;
+    if (!state)
+        return store_fail(store, STORE_UNREACHABLE, "%s", PQresultErrorMessage(result));
+    for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++) {
+        if (g_str_has_prefix(state, outcomes[i].prefix)) {
+            outcome = outcomes[i].outcome;
+            break;
+        }
+    }
+    /* A unique index that the shop added is a rule about the data, not a sign of a race. */
+    if (outcome == STORE_ALREADY_DECIDED &&
+        g_strcmp0(PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME), "one_decision_per_intent") != 0)
+        outcome = g_strcmp0(PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME), "orders_pkey") ? STORE_REJECTED
+                                                                                                : STORE_FAILED;
+    return store_fail(store, outcome, "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+}
+
+static void disconnect(struct store *store)
+{
+    g_clear_pointer(&store->connecting, background_abandon);
+    g_clear_pointer(&store->readable, event_free);
+    g_clear_pointer(&store->writable, event_free);
+    g_clear_pointer(&store->connection, PQfinish);
+}
+
+static void finish(struct store *store, enum store_outcome outcome)
+{
+    PGresult *result = g_steal_pointer(&store->result);
+
+    event_del(store->deadline);
+    if (outcome == STORE_UNREACHABLE)
+        disconnect(store);
+    if (store->query) {
+        g_clear_pointer(&store->query, query_free);
+        store->done(outcome, outcome == STORE_DONE ? (const struct rows *)result : NULL, store->context);
+    }
+    PQclear(result);
+}
+
+static void lose_connection(struct store *store)
+{
+    finish(store, store_fail(store, STORE_UNREACHABLE, "%s", PQerrorMessage(store->connection)));
+}
+
+static void on_deadline(evutil_socket_t unused, short what, void *store)
+{
+    finish(store, store_fail(store, STORE_UNREACHABLE, "no reply in time"));
+}
+
+/* Also runs while idle, which is how a closed connection is noticed before a batch is claimed for it. */
+static void on_socket(evutil_socket_t fd, short what, void *context)
+{
+    struct store *store = context;
+    int unsent = what & EV_READ && !PQconsumeInput(store->connection) ? -1 : PQflush(store->connection);
+
+    if (unsent < 0) {
+        lose_connection(store);
+        return;
+    }
+    if (unsent)
+        event_add(store->writable, NULL);
+
+    while (store->query && !PQisBusy(store->connection)) {
+        PGresult *result = PQgetResult(store->connection);
+        if (!result) {
+            finish(store, classify(store, store->result));
+            return;
+        }
+        /* The last result is the one that counts: a commit can fail after the rows were sent. */
+        PQclear(store->result);
+        store->result = result;
+    }
+}
+
+static void transmit(struct store *store)
+{
+    event_base_update_cache_time(store->loop);
+    timer_start(store->deadline, query_deadline_ms(store->query));
+    query_send(store->query, store->connection);
+    if (PQflush(store->connection) != 0 || PQstatus(store->connection) != CONNECTION_OK)
+        event_active(store->writable, EV_WRITE, 0); /* sends the rest, or reports the failure */
+}
+
+/* The blocking connect is the one that honours connect_timeout for each of several hosts. Later keywords win, so the
+ * URL may override those before it. */
+static void connect_blocking(void *job)
+{
+    struct attempt *attempt = job;
+    const char *const settings[][2] = {
+        { "connect_timeout", "2" },    { "target_session_attrs", "read-write" },
+        { "keepalives_idle", "10" },   { "fallback_application_name", g_get_prgname() },
+        { "dbname", attempt->url },    { "password", attempt->password },
+        { "client_encoding", "UTF8" }, { NULL, NULL },
+    };
+    const char *keywords[G_N_ELEMENTS(settings)], *values[G_N_ELEMENTS(settings)];
+
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        keywords[i] = settings[i][0];
+        values[i] = settings[i][1];
+    }
+    attempt->connection = PQconnectdbParams(keywords, values, true);
+}
+
+static void attempt_free(void *job)
+{
+    struct attempt *attempt = job;
+
+    PQfinish(attempt->connection);
+    g_free(attempt->url);
+    g_free(attempt->password);
+    g_free(attempt);
+}
+
+static void ignore_notice(void *context, const char *message)
+{
+}
+
+static void on_connected(void *job, void *context)
+{
+    struct attempt *attempt = job;
+    struct store *store = context;
+
+    store->connecting = NULL;
+    store->connection = g_steal_pointer(&attempt->connection);
+    if (PQstatus(store->connection) != CONNECTION_OK) {
+        lose_connection(store);
+        return;
+    }
+    PQsetnonblocking(store->connection, true);
+    PQsetNoticeProcessor(store->connection, ignore_notice, NULL);
+    store->readable = event_new(store->loop, PQsocket(store->connection), EV_READ | EV_PERSIST, on_socket, store);
+    store->writable = event_new(store->loop, PQsocket(store->connection), EV_WRITE, on_socket, store);
+    event_add(store->readable, NULL);
+    transmit(store);
+}
+
+void store_call(struct store *store, struct query *query, rows_callback *done, void *context)
+{
+    g_assert(!store->query);
+    store->query = query;
+    store->done = done;
+    store->context = context;
+    if (store->connection) {
+        transmit(store);
+        return;
+    }
+
+    struct attempt attempt = { g_strdup(store->config->url), g_strdup(store->password), NULL };
+    store->connecting = background_start(store->loop, g_memdup2(&attempt, sizeof attempt), connect_blocking,
+                                         attempt_free, on_connected, store);
+    timer_start(store->deadline, 3 * STORE_DEADLINE_MS); /* room to pass over a few silent hosts */
+}
+
+static void on_requested(enum store_outcome outcome, const struct rows *rows, void *context)
+{
+    struct store_request request = ((struct store *)context)->request;
+
+    if (rows && request.read)
+        outcome = request.read(rows, &request);
+    if (outcome == STORE_UNREACHABLE)
+        disconnect(request.store);
+    request.done(outcome, request.context);
+}
+
+void store_request(struct query *query, struct store_request request)
+{
+    request.store->request = request;
+    store_call(request.store, query, on_requested, request.store);
+}
+
+struct store_request *store_pending_request(struct store *store)
+{
+    return &store->request;
+}
+
+/* libpq quotes what it cannot parse, and takes the tail of a password with a bare @ or / for a host or port. */
+static bool is_safe_to_use(const char *url)
+{
+    PQconninfoOption *options = PQconninfoParse(url ? url : "", NULL);
+    bool safe = options != NULL;
+
+    for (const PQconninfoOption *option = options; safe && option->keyword; option++) {
+        const char *value = option->val ? option->val : "";
+
+        if (g_str_equal(option->keyword, "host") || g_str_equal(option->keyword, "dbname"))
+            safe = !*value || !strchr(value + 1, '@');
+        else if (g_str_equal(option->keyword, "port"))
+            safe = !value[strspn(value, G_CSET_DIGITS ",")];
+    }
+    PQconninfoFree(options);
+    return safe;
+}
+
+struct store *store_new(struct event_base *loop, const struct postgres_config *config)
+{
+    char *password;
+
+    if (!is_safe_to_use(config->url)) {
+        log_error("postgres.url is not a valid libpq connection string");
+        log_hint("Write postgresql://user@host:port/database, with any special characters in a password "
+                 "percent-encoded.");
+        return NULL;
+    }
+    if (!config_read_secret(config->password_file, &password))
+        return NULL;
+
+    struct store *store = g_new0(struct store, 1);
+    store->loop = loop;
+    store->config = config;
+    store->password = password;
+    store->deadline = evtimer_new(loop, on_deadline, store);
+    return store;
+}
+
+void store_free(struct store *store)
+{
+    disconnect(store);
+    g_clear_pointer(&store->query, query_free);
+    PQclear(store->result);
+    event_free(store->deadline);
+    g_free(store->password);
+    g_free(store);
+}
+
+const char *store_failure(const struct store *store)
+{
+    return store->failure;
+}
+
+bool store_is_connected(const struct store *store)
+{
+    return store->connection != NULL;
+}
+
+void store_drop_if_idle(struct store *store)
+{
+    if (!store->query)
+        disconnect(store);
+}
