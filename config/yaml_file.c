@@ -44,6 +44,21 @@ static struct node *node_new(const struct reader *reader)
     return node;
 }
 
+/* Names what pasting tends to leave in a line. The line itself is not quoted, since it may hold a password. */
+static char *describe_line(struct span bytes, size_t index)
+{
+    g_autofree char *text = g_strndup(bytes.bytes, bytes.length);
+    char *rest = text, *line = strsep(&rest, "\n");
+
+    while (rest && index--)
+        line = strsep(&rest, "\n");
+    if (strstr(line, "\u00a0"))
+        return g_strdup("; the line has a no-break space, which must be a plain one");
+    if (strchr(line, '\t'))
+        return g_strdup("; the line has a tab, and YAML indents with spaces");
+    return g_strdup(g_str_has_prefix(line, "```") ? "; remove the ``` lines" : "");
+}
+
 static bool advance(struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -53,8 +68,10 @@ static bool advance(struct reader *reader)
         return true;
 
     struct node place = { .file = reader->file, .line = (int)parser->problem_mark.line + 1 };
-    if (parser->error != YAML_READER_ERROR)
-        return node_error(&place, "not valid YAML: %s %s", parser->problem, parser->context ? parser->context : "");
+    if (parser->error != YAML_READER_ERROR) {
+        g_autofree char *advice = describe_line(reader->bytes, parser->problem_mark.line);
+        return node_error(&place, "not valid YAML: %s%s", parser->problem, advice);
+    }
     /* For bad bytes libyaml gives only an offset. */
     for (size_t i = 0; i < parser->problem_offset && i < reader->bytes.length; i++)
         place.line += reader->bytes.bytes[i] == '\n';

@@ -1,5 +1,6 @@
 #include "core/cli.h"
 
+#include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,6 +76,7 @@ const struct invocation *cli_parse(const struct program *program, char **argv)
     int argc = (int)g_strv_length(argv);
 
     g_set_prgname(program->name);
+    setlocale(LC_CTYPE, "C.UTF-8"); /* all our text is UTF-8, whatever the environment says */
     signal(SIGPIPE, SIG_IGN);
 
     const struct command *command = find_command(program, argv);

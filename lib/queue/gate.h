@@ -11,7 +11,7 @@
 struct applicant {
     char *members; /* the intent's JSON after its opening brace; NULL for a look-up */
     struct reply reply;
-    char *stored; /* owns reply.stored */
+    char *stored; /* owns reply.stored or reply.error */
     struct intent intent;
 };
 

@@ -15,8 +15,8 @@ BEGIN
         version    integer PRIMARY KEY,
         applied_at timestamptz NOT NULL DEFAULT now()
     );
-    FOR next IN (SELECT coalesce(max(version), 0) + 1 FROM orderq.migrations) .. cardinality(migrations) LOOP
-        EXECUTE migrations[next];
-        INSERT INTO orderq.migrations (version) VALUES (next);
+    FOR missing IN (SELECT coalesce(max(version), 0) + 1 FROM orderq.migrations) .. cardinality(migrations) LOOP
+        EXECUTE migrations[missing];
+        INSERT INTO orderq.migrations (version) VALUES (missing);
     END LOOP;
 END

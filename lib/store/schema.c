@@ -1,8 +1,10 @@
 #include "store/schema.h"
 
+#include "core/log.h"
 #include "migrate_sql.h"
 #include "migrations.h"
 #include "store/request.h"
+#include "worker_setup_sql.h"
 
 #define MIGRATE_DEADLINE_MS (60 * 60 * 1000)
 #define RUN_MIGRATE "; run \"orderq-admin migrate\""
@@ -61,4 +63,19 @@ void store_migrate(struct store *store, store_callback *done, void *context)
     struct query *query = query_new(g_intern_string(sql->str));
     query_set_deadline(query, MIGRATE_DEADLINE_MS);
     store_request(query, (struct store_request){ store, NULL, NULL, done, context });
+}
+
+static enum store_outcome judge_worker_setup(const struct rows *rows, const struct store_request *request)
+{
+    if (!rows_integer(rows, 0, 1, true))
+        log_warning("PostgreSQL has fsync off, so a crash of its machine could lose accepted orders");
+    if (rows_is_null(rows, 0, 0))
+        return STORE_DONE;
+    return store_fail(request->store, STORE_FAILED, "permission denied for functions %s", rows_text(rows, 0, 0));
+}
+
+void store_check_worker_setup(struct store *store, store_callback *done, void *context)
+{
+    store_request(query_new(worker_setup_sql),
+                  (struct store_request){ store, judge_worker_setup, NULL, done, context });
 }

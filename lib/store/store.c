@@ -5,6 +5,8 @@
 #include "core/loop.h"
 #include "store/request.h"
 
+#define TIMED_OUT "no reply in time"
+
 struct store {
     struct event_base *loop;
     const struct postgres_config *config;
@@ -116,7 +118,7 @@ static void lose_connection(struct store *store)
 
 static void on_deadline(evutil_socket_t unused, short what, void *store)
 {
-    finish(store, store_fail(store, STORE_UNREACHABLE, "no reply in time"));
+    finish(store, store_fail(store, STORE_UNREACHABLE, TIMED_OUT));
 }
 
 /* Also runs while idle, which is how a closed connection is noticed before a batch is claimed for it. */
@@ -308,4 +310,9 @@ void store_drop_if_idle(struct store *store)
 {
     if (!store->query)
         disconnect(store);
+}
+
+bool store_timed_out(const struct store *store)
+{
+    return g_str_equal(store->failure, TIMED_OUT);
 }

@@ -38,6 +38,7 @@ void store_call(struct store *store, struct query *query, rows_callback *done, v
 
 /* Why the latest call failed, on one line. */
 const char *store_failure(const struct store *store);
+bool store_timed_out(const struct store *store);
 
 bool store_is_connected(const struct store *store);
 

@@ -1,0 +1,2 @@
+add_executable(orderq-producer awaiter.c front.c lines.c main.c print.c push.c submission.c submit.c)
+target_link_libraries(orderq-producer PRIVATE http queue)

@@ -1,0 +1,226 @@
+#include "producer/front.h"
+
+#include <event2/buffer.h>
+#include <event2/keyvalq_struct.h>
+
+#include "core/clock.h"
+#include "core/log.h"
+#include "core/loop.h"
+#include "http/metrics.h"
+#include "producer/submit.h"
+
+#define MAX_WAIT_S 300
+#define FLUSH_MS 100 /* for the last replies to leave, when stopping */
+
+struct front {
+    struct event_base *loop;
+    const struct config *config;
+    struct submitter *submitter;
+    struct http_server *server;
+    GString *body;
+    int64_t replies[STATUS_COUNT];
+    int64_t unanswered, waiting;
+    bool stopping;
+};
+
+static void exit_if_finished(const struct front *front)
+{
+    if (front->stopping && front->unanswered == 0)
+        event_base_loopexit(front->loop, &(struct timeval){ .tv_usec = FLUSH_MS * 1000 });
+}
+
+static void send_reply(struct front *front, struct evhttp_request *request, const struct reply *reply)
+{
+    front->replies[reply->status]++;
+    reply_append_json(g_string_truncate(front->body, 0), reply);
+    http_reply(request, statuses[reply->status].http_code, HTTP_JSON,
+               (struct span){ front->body->str, front->body->len });
+}
+
+/* A request outlives its client, so this is also where one that hung up is freed. */
+static void on_answer(struct submission *submission, void *context)
+{
+    struct front *front = context;
+
+    send_reply(front, submission->context, &submission->applicant.reply);
+    front->waiting -= submission->wait_ms > 0;
+    front->unanswered--;
+    submission_free(submission);
+    exit_if_finished(front);
+}
+
+static bool read_wait(struct evhttp_request *request, int64_t *wait_ms)
+{
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+    struct evkeyvalq parameters;
+
+    if (!query || !*query)
+        return true;
+    if (evhttp_parse_query_str(query, &parameters) != 0)
+        return false;
+
+    const char *wait = evhttp_find_header(&parameters, "wait");
+    bool valid = !wait || seconds_parse(wait, MAX_WAIT_S * 1000, wait_ms);
+    evhttp_clear_headers(&parameters);
+    return valid;
+}
+
+static void submit(struct front *front, struct evhttp_request *request, struct submission *submission)
+{
+    if (!read_wait(request, &submission->wait_ms))
+        submission_fail(submission, STATUS_INVALID,
+                        "wait must be a number of seconds, from 0 to " G_STRINGIFY(MAX_WAIT_S));
+    if (front->waiting >= front->config->http.max_waiting)
+        submission->wait_ms = 0;
+    front->waiting += submission->wait_ms > 0;
+    front->unanswered++;
+    submission->context = request;
+    if (submission->is_answered)
+        on_answer(submission, front);
+    else
+        submitter_add(front->submitter, submission);
+}
+
+/* Requiring this type also keeps a web page's form from posting here. */
+static bool is_json(struct evhttp_request *request)
+{
+    const char *type = evhttp_find_header(evhttp_request_get_input_headers(request), "Content-Type");
+
+    return type && strcspn(type, "; \t") == strlen(HTTP_JSON) &&
+           g_ascii_strncasecmp(type, HTTP_JSON, strlen(HTTP_JSON)) == 0;
+}
+
+static void post_intent(struct evhttp_request *request, const char *rest, void *front)
+{
+    struct evbuffer *body = evhttp_request_get_input_buffer(request);
+    size_t length = evbuffer_get_length(body);
+    const char *bytes = length ? (const char *)evbuffer_pullup(body, -1) : "";
+
+    if (is_json(request))
+        submit(front, request, submission_new((struct span){ bytes, length }, INTENT_FROM_REQUEST));
+    else
+        http_reply_error(request, 415, "a POST needs the header Content-Type: " HTTP_JSON);
+}
+
+static struct submission *look_up(const char *encoded_id)
+{
+    size_t length;
+    g_autofree char *id = evhttp_uridecode(encoded_id, false, &length);
+
+    return submission_new_lookup((struct span){ id, length });
+}
+
+static void get_intent(struct evhttp_request *request, const char *id, void *front)
+{
+    submit(front, request, look_up(id));
+}
+
+static json_t *json_instant(int64_t unix_ms)
+{
+    g_autofree char *text = unix_ms == NO_TIME ? NULL : instant_format(unix_ms);
+
+    return text ? json_string(text) : json_null();
+}
+
+struct goods_request {
+    struct front *front;
+    struct submission *lookup; /* of the goods id, whose faults are answered as an intent's are */
+};
+
+static void on_reading(int64_t now_ms, const struct reading *reading, void *context)
+{
+    g_autofree struct goods_request *asked = context;
+    struct front *front = asked->front;
+    struct submission *lookup = asked->lookup;
+
+    if (!reading) {
+        if (now_ms == QUEUE_UNCONFIRMED)
+            submission_fail(lookup, STATUS_UNAVAILABLE, redis_failure(submitter_queue(front->submitter)->redis));
+        else
+            submission_fail(lookup, STATUS_NOT_FOUND, NULL);
+        on_answer(lookup, front);
+        return;
+    }
+    http_reply_json(lookup->context, HTTP_OK,
+                    json_pack("{s:s, s:I, s:b, s:o, s:o, s:o}", "id", lookup->applicant.intent.id, "stock",
+                              (json_int_t)reading->stock, "on_sale", reading->on_sale, "starts_at",
+                              json_instant(reading->starts_at_ms), "ends_at", json_instant(reading->ends_at_ms), "now",
+                              json_instant(now_ms)));
+    submission_free(lookup);
+    front->unanswered--;
+    exit_if_finished(front);
+}
+
+static void get_goods(struct evhttp_request *request, const char *id, void *context)
+{
+    struct front *front = context;
+    struct goods_request asked = { front, look_up(id) };
+
+    asked.lookup->context = request;
+    front->unanswered++;
+    if (asked.lookup->is_answered)
+        on_answer(asked.lookup, front);
+    else
+        queue_read_goods(submitter_queue(front->submitter), asked.lookup->applicant.intent.id, on_reading,
+                         g_memdup2(&asked, sizeof asked));
+}
+
+static void get_health(struct evhttp_request *request, const char *rest, void *context)
+{
+    const struct front *front = context;
+
+    /* Anyone may ask, so the cause, which names hosts, stays in the log. */
+    http_reply_health(request, submitter_problem(front->submitter) ? "Redis is unavailable, or not durable" : NULL);
+}
+
+static void get_metrics(struct evhttp_request *request, const char *rest, void *context)
+{
+    const struct front *front = context;
+    g_autoptr(GString) out = g_string_new(NULL);
+
+    metrics_by_status(out, "orderq_replies_total", "Replies sent by this front.", front->replies, STATUS_COUNT);
+    metrics_gauge(out, "orderq_waiting_requests", "Requests held for a decision.", front->waiting);
+    metrics_gauge(out, "orderq_redis_up", "Whether Redis answers and is durable.",
+                  !submitter_problem(front->submitter));
+    metrics_reply(request, out);
+}
+
+static const struct route routes[] = {
+    { EVHTTP_REQ_POST, "/v1/intents", post_intent, .is_public = false },
+    { EVHTTP_REQ_GET, "/v1/intents/*", get_intent, .is_public = false },
+    { EVHTTP_REQ_GET, "/v1/goods/*", get_goods, .is_public = false },
+    { EVHTTP_REQ_GET, "/healthz", get_health, .is_public = true },
+    { EVHTTP_REQ_GET, "/metrics", get_metrics, .is_public = false },
+    { 0 },
+};
+
+static void stop(void *context)
+{
+    struct front *front = context;
+
+    front->stopping = true;
+    http_server_stop_listening(front->server);
+    submitter_stop_waiting(front->submitter);
+    exit_if_finished(front);
+}
+
+enum exit_status front_serve(const struct config *config, char **arguments)
+{
+    g_autoptr(event_base) loop = loop_new();
+    g_autoptr(GString) body = g_string_new(NULL);
+    struct front front = { loop, config, .body = body };
+
+    log_as_daemon();
+    g_autoptr(submitter_handle) submitter = front.submitter = submitter_new(loop, config, false, on_answer, &front);
+    if (!submitter || !submitter_may_start(submitter))
+        return EXIT_BAD_INPUT;
+    front.server = http_server_new(loop, &config->http, &config->http.listen, "http.listen", routes, &front);
+    if (!front.server)
+        return EXIT_BAD_INPUT;
+
+    submitter_keep_watch(submitter);
+    loop_set_status("Listening on %s", config->http.listen.text);
+    loop_serve(loop, stop, &front);
+    http_server_free(front.server);
+    return EXIT_DONE;
+}

@@ -1,0 +1,84 @@
+#include "core/clock.h"
+#include "core/loop.h"
+#include "worker/check.h"
+#include "worker/monitor.h"
+#include "worker/pool.h"
+#include "worker/upkeep.h"
+
+static gboolean only_check;
+
+void worker_report_failure(struct worker *worker, const struct store *store, enum store_outcome outcome)
+{
+    bool logged = outage_report(&worker->postgres_outage, "PostgreSQL: %s", store_failure(store));
+
+    if (logged && outcome == STORE_LOCKED)
+        log_hint("An open transaction holds a goods row. Look for it in pg_stat_activity.");
+    if (outcome == STORE_UNREACHABLE && store_timed_out(store))
+        pool_drop_idle_connections(worker->pool);
+
+    /* At first contact this is a mistake in the set-up. Later it may be a restore or an upgrade under way. */
+    if (outcome == STORE_NO_SCHEMA && !worker->has_seen_schema) {
+        if (!logged && worker->exit_status == EXIT_DONE)
+            log_error("PostgreSQL: %s", store_failure(store));
+        worker->exit_status = EXIT_BAD_INPUT;
+        event_base_loopbreak(worker->loop);
+    }
+}
+
+static void stop(void *pool)
+{
+    pool_stop(pool);
+}
+
+static void serve(struct worker *worker)
+{
+    const struct config *config = worker->config;
+    const struct address *address = &config->worker.metrics_listen;
+    struct http_server *monitor = NULL;
+
+    if (address->port) {
+        monitor =
+            http_server_new(worker->loop, &config->http, address, "worker.metrics_listen", monitor_routes, worker);
+        if (!monitor)
+            return;
+    }
+    log_info("orderq-worker " ORDERQ_VERSION " serves the queue \"%s\" with %d lanes", config->queue.name,
+             worker->pool->lane_count);
+    worker->exit_status = EXIT_DONE;
+    loop_serve(worker->loop, stop, worker->pool);
+    g_clear_pointer(&monitor, http_server_free);
+}
+
+static enum exit_status run(const struct config *config, char **arguments)
+{
+    if (only_check)
+        return check_setup(config);
+
+    g_autoptr(event_base) loop = loop_new();
+    struct worker worker = { loop, config, .exit_status = EXIT_BAD_INPUT, .moved_at_ms = monotonic_ms() };
+
+    log_as_daemon();
+    worker.queue = queue_new(loop, config);
+    worker.upkeep = worker.queue ? upkeep_new(&worker) : NULL;
+    worker.pool = worker.upkeep ? pool_new(&worker) : NULL;
+    if (worker.pool)
+        serve(&worker);
+    g_clear_pointer(&worker.pool, pool_free);
+    g_clear_pointer(&worker.upkeep, upkeep_free);
+    g_clear_pointer(&worker.queue, queue_free);
+    return worker.exit_status;
+}
+
+int main(int argc, char **argv)
+{
+    static const GOptionEntry options[] = {
+        { "check", 0, 0, G_OPTION_ARG_NONE, &only_check, "Try the configuration and both servers, then exit", NULL },
+        { 0 },
+    };
+    static const struct command commands[] = {
+        { "", "", "Decides the intents in the Redis queue, and writes the orders to PostgreSQL.", 0, 0, options, run },
+        { 0 },
+    };
+
+    return config_main(&(struct program){ "orderq-worker", .commands = commands }, argv);
+}

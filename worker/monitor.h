@@ -1,0 +1,14 @@
+/* monitor.h: what a worker shows of itself: counts, health, /metrics and systemd's status line. */
+#pragma once
+
+#include "core/batch.h"
+#include "worker/worker.h"
+
+extern const struct route monitor_routes[]; /* their context is the worker */
+
+void monitor_count_batch(struct worker *worker, const struct batch *batch, int64_t now_ms);
+
+/* `status` is NULL if Redis did not answer. */
+void monitor_take_status(struct worker *worker, const struct queue_status *status);
+
+void monitor_tell_systemd(const struct worker *worker);

@@ -1,0 +1,125 @@
+#include "worker/pool.h"
+
+#include "core/clock.h"
+#include "core/loop.h"
+#include "queue/batches.h"
+#include "worker/upkeep.h"
+
+#define LOOK_AGAIN_MS 500 /* for a lapsed batch, the end of a pause, or a Redis that is back */
+#define POLL_MS 50        /* in place of a blocking pop that Redis refuses */
+#define KEEP_CHECKING_MS 5000
+#define LOG_TAKEOVERS_EVERY_MS 5000
+
+#define FOR_EACH_LANE(each, pool)                                                                                      \
+    for (struct lane *each = (pool)->lanes; (each) < (pool)->lanes + (pool)->lane_count; (each)++)
+
+void pool_wake_lane(struct pool *pool)
+{
+    timer_start(pool->timer, LOOK_AGAIN_MS);
+    FOR_EACH_LANE (lane, pool) {
+        if (lane->state != LANE_IDLE)
+            continue;
+        lane_enter(lane, LANE_CLAIMING);
+        if (lane->state == LANE_CLAIMING) /* rather than connecting first, which may never succeed */
+            return;
+    }
+}
+
+static void on_timer(evutil_socket_t unused, short what, void *pool)
+{
+    pool_wake_lane(pool);
+}
+
+static void on_doorbell(int64_t blocked, void *context)
+{
+    struct pool *pool = context;
+
+    pool->is_awaiting = false;
+    if (blocked)
+        pool_wake_lane(pool);
+    else
+        timer_start(pool->timer, POLL_MS);
+}
+
+void pool_await_intent(struct pool *pool)
+{
+    if (pool->is_awaiting || pool->stopping)
+        return;
+    pool->is_awaiting = true;
+    queue_await_intent(pool->doorbell, on_doorbell, pool);
+}
+
+void pool_note_takeover(struct pool *pool, int entry_count)
+{
+    if (monotonic_ms() < pool->quiet_until_ms || pool->worker->postgres_outage.announced)
+        return;
+    pool->quiet_until_ms = monotonic_ms() + LOG_TAKEOVERS_EVERY_MS;
+    log_info("took over a batch of %d that was left unfinished", entry_count);
+}
+
+void pool_note_settled(struct pool *pool, const struct batch *batch)
+{
+    if (batch->repeat_count)
+        pool->check_ids_until_ms = monotonic_ms() + KEEP_CHECKING_MS;
+    if (batch->returning_buyer_count)
+        pool->check_holdings_until_ms = monotonic_ms() + KEEP_CHECKING_MS;
+    FOR_EACH_LANE (lane, pool) {
+        if (lane->state == LANE_WAITING && !lane->failures)
+            lane_enter(lane, LANE_TAKING_TURN);
+    }
+}
+
+void pool_note_stopped(struct pool *pool)
+{
+    if (--pool->running_count == 0)
+        upkeep_leave(pool->worker->upkeep);
+}
+
+void pool_stop(struct pool *pool)
+{
+    pool->stopping = true;
+    FOR_EACH_LANE (lane, pool) {
+        if (lane->state == LANE_WAITING)
+            lane_enter(lane, LANE_HANDING_BACK);
+        else if (lane->state == LANE_IDLE || lane->state == LANE_CONNECTING || lane->state == LANE_BACKING_OFF)
+            lane_enter(lane, LANE_STOPPED);
+    }
+}
+
+void pool_drop_idle_connections(struct pool *pool)
+{
+    FOR_EACH_LANE (lane, pool)
+        store_drop_if_idle(lane->store);
+}
+
+struct pool *pool_new(struct worker *worker)
+{
+    struct pool *pool = g_new0(struct pool, 1);
+
+    pool->worker = worker;
+    pool->timer = evtimer_new(worker->loop, on_timer, pool);
+    pool->lanes = g_new0(struct lane, worker->config->worker.lanes);
+    pool->doorbell = queue_new(worker->loop, worker->config);
+
+    bool usable = pool->doorbell != NULL;
+    while (usable && pool->lane_count < worker->config->worker.lanes)
+        usable = lane_init(&pool->lanes[pool->lane_count++], worker);
+    if (!usable) {
+        pool_free(pool);
+        return NULL;
+    }
+    pool->running_count = pool->lane_count;
+    redis_keep_quiet(pool->doorbell->redis);
+    timer_start(pool->timer, 0);
+    return pool;
+}
+
+void pool_free(struct pool *pool)
+{
+    FOR_EACH_LANE (lane, pool)
+        lane_clear(lane);
+    g_clear_pointer(&pool->doorbell, queue_free);
+    event_free(pool->timer);
+    g_free(pool->lanes);
+    g_free(pool);
+}

@@ -1,0 +1,39 @@
+/* pool.h: a worker's lanes, and the one blocking pop that wakes them. */
+#pragma once
+
+#include "worker/lane.h"
+
+struct pool {
+    struct worker *worker;
+    struct lane *lanes;
+    int lane_count, running_count;
+    struct queue *doorbell; /* a second connection, to block on */
+    bool is_awaiting, stopping;
+    struct event *timer;
+
+    /* The write refuses a repeated id or a buyer over a limit anyway, so lanes look for either beforehand only while
+     * it has been seen lately. */
+    int64_t check_ids_until_ms, check_holdings_until_ms;
+    int64_t quiet_until_ms;
+};
+
+/* Logs the cause and returns NULL if the settings are bad. */
+struct pool *pool_new(struct worker *worker);
+void pool_free(struct pool *pool);
+
+/* Has one idle lane claim. */
+void pool_wake_lane(struct pool *pool);
+
+/* Wakes a lane when an intent arrives. */
+void pool_await_intent(struct pool *pool);
+
+/* Once every lane has finished or handed back its batch, upkeep takes its leave. */
+void pool_stop(struct pool *pool);
+
+/* When one connection has gone silent the others are likely to have too, and each would take a deadline to find out. */
+void pool_drop_idle_connections(struct pool *pool);
+
+/* From the lanes. */
+void pool_note_takeover(struct pool *pool, int entry_count);
+void pool_note_settled(struct pool *pool, const struct batch *batch);
+void pool_note_stopped(struct pool *pool);
