@@ -8,14 +8,16 @@ const WINDOW_MS = 120000;
 const STALLED_MS = 10000;
 const GOODS_PER_PAGE = 50;
 const QUEUE_SERIES = ["depth", "in_flight"];
-const ANSWERS = ["accepted", "sold_out", "limit_reached", "not_on_sale", "unknown_goods", "conflict", "invalid", "busy"];
+const ANSWERS = [
+  "accepted", "sold_out", "limit_reached", "not_on_sale", "unknown_goods", "conflict", "invalid", "busy",
+];
 
 let latest = null; // the last status received
 let receivedAt = performance.now();
 let failure = null; // why the last poll failed, if it did
 let goods = []; // as last known: they outlast an outage of PostgreSQL
 let goodsShown = GOODS_PER_PAGE;
-let samples = []; // {time, depth, in_flight, counters}, oldest first
+let samples = []; // Redis's part of each status, with its time; oldest first
 
 const byId = (id) => document.getElementById(id);
 const count = new Intl.NumberFormat("en").format;
@@ -69,14 +71,15 @@ function plot(id, series, spans) {
   const top = axisTop(Math.max(0, ...spans.flatMap((span) => [span.start, span.end])
     .map((values) => height(values, series.length))));
   const point = (time, values, layers) => `${time - latest.now_ms + WINDOW_MS},${top - height(values, layers)}`;
-  const outline = ({ from, to, start, end }, layer) =>
-    `M${point(from, start, layer)} ${point(from, start, layer + 1)} ${point(to, end, layer + 1)} ${point(to, end, layer)}Z`;
+  const outline = ({ from, to, start, end }, layer) => `M${point(from, start, layer)} ${point(from, start, layer + 1)}`
+    + ` ${point(to, end, layer + 1)} ${point(to, end, layer)}Z`;
 
   const svg = svgElement("svg", { viewBox: `0 0 ${WINDOW_MS} ${top}`, preserveAspectRatio: "none" });
   svg.append(svgElement("path", { class: "grid", d: [0, top / 2, top].map((y) => `M0,${y}H${WINDOW_MS}`).join("") }));
   const drawn = series.filter((name, layer) => layer === 0 || spans.some((span) => span.start[name] || span.end[name]));
   for (const name of drawn) {
-    svg.append(svgElement("path", { class: name, d: spans.map((span) => outline(span, series.indexOf(name))).join("") }));
+    const outlines = spans.map((span) => outline(span, series.indexOf(name)));
+    svg.append(svgElement("path", { class: name, d: outlines.join("") }));
   }
 
   const axis = (className, ticks) => element("div", className, ...ticks.map((tick) => element("span", "", tick)));
@@ -148,7 +151,7 @@ function isStalled({ paused, oldest_ms, rate }) {
 function drawQueue(redis) {
   show("depth", count(redis.depth));
   show("in-flight", count(redis.in_flight));
-  show("oldest", redis.oldest_ms === null ? "–" : duration(redis.oldest_ms), redis.oldest_ms > STALLED_MS ? "warn" : "");
+  show("oldest", redis.oldest_ms === null ? "–" : duration(redis.oldest_ms), isStalled(redis) ? "bad" : "");
   show("rate", count(Math.round(redis.rate)));
   show("worker-count", count(redis.workers.length), redis.workers.length ? "" : "bad");
   show("dead-letters", count(redis.dead_letters), redis.dead_letters ? "warn" : "");
@@ -206,7 +209,7 @@ function record(status) {
   failure = null;
   goods = postgres.goods ?? goods;
   samples = samples.filter(({ time }) => time > now_ms - WINDOW_MS - STALE_MS);
-  if (redis.up) samples.push({ time: now_ms, depth: redis.depth, in_flight: redis.in_flight, counters: redis.counters });
+  if (redis.up) samples.push({ time: now_ms, ...redis });
 }
 
 async function poll() {

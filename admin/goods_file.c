@@ -1,6 +1,7 @@
 #include "admin/goods_file.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "config/yaml_file.h"
 #include "core/clock.h"
@@ -24,7 +25,11 @@ static json_t *read_text(const char *text)
 /* It stays text, so that it is never rounded and keeps its decimal places. */
 static json_t *read_price(const char *text)
 {
-    return g_regex_match_simple("^[0-9]{1,18}(\\.[0-9]{1,18})?$", text, 0, 0) ? json_string(text) : NULL;
+    static GRegex *pattern;
+
+    if (!pattern)
+        pattern = g_regex_new("^\\d{1,18}(\\.\\d{1,18})?$", G_REGEX_RAW, 0, NULL);
+    return g_regex_match(pattern, text, 0, NULL) ? json_string(text) : NULL;
 }
 
 static json_t *read_units(const char *text)
@@ -51,46 +56,39 @@ static json_t *read_flag(const char *text)
 }
 
 /* ISO 8601 as people type it: with spaces, without seconds, or with UTC for Z. The year must come first. */
+#define DATE "(\\d{4})[-/](\\d\\d?)[-/](\\d\\d?)"
+#define TIME "(\\d\\d?):(\\d\\d)(?::([0-5]\\d(?:\\.\\d+)?))?"
+#define ZONE "(?:Z|UTC|GMT|(?:UTC|GMT)?([-+](?:0?\\d|1[0-4]))(?::?([0-5]\\d))?)"
+
+/* 0 for a group that did not match. */
+static double group_number(const GMatchInfo *match, int group)
+{
+    g_autofree char *text = g_match_info_fetch(match, group);
+
+    return text ? g_ascii_strtod(text, NULL) : 0;
+}
+
 static json_t *read_instant(const char *text)
 {
     static GRegex *pattern;
     g_autoptr(GMatchInfo) match = NULL;
-    int64_t unix_ms;
 
     if (!pattern)
-        pattern =
-            g_regex_new("^(\\d{4})[-/](\\d\\d?)[-/](\\d\\d?)(?:T| +)(\\d\\d?):(\\d\\d)(?::(\\d\\d(?:\\.\\d+)?))? *"
-                        "(?:Z|UTC|GMT|(?:UTC|GMT)?([-+])(\\d\\d?)(?::?([0-5]\\d))?)$",
-                        G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+        pattern = g_regex_new("^" DATE "(?:T| +)" TIME " *" ZONE "$", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     if (!g_regex_match(pattern, text, 0, &match))
         return NULL;
 
-    enum {
-        YEAR = 1,
-        MONTH,
-        DAY,
-        HOUR,
-        MINUTE,
-        SECOND,
-        ZONE_SIGN,
-        ZONE_HOURS,
-        ZONE_MINUTES,
-        PART_COUNT
-    };
-    g_auto(GStrv) groups = g_match_info_fetch_all(match);
-    double part[PART_COUNT] = { 0 };
-    for (int i = YEAR; groups[i]; i++)
-        part[i] = i != ZONE_SIGN ? g_ascii_strtod(groups[i], NULL) : *groups[i] == '-' ? -1 : 1;
+    double year = group_number(match, 1), month = group_number(match, 2), day = group_number(match, 3);
+    double hour = group_number(match, 4), minute = group_number(match, 5), second = group_number(match, 6);
+    double zone_hours = group_number(match, 7), zone_minutes = group_number(match, 8);
+    g_autoptr(GDateTime) wall_clock = g_date_time_new_utc(year, month, day, hour, minute, 0);
+    if (!wall_clock)
+        return NULL;
 
-    g_autoptr(GDateTime) minute = g_date_time_new_utc(part[YEAR], part[MONTH], part[DAY], part[HOUR], part[MINUTE], 0);
-    if (!minute || part[SECOND] >= 60 || part[ZONE_HOURS] > 14)
-        return NULL;
-    int zone_seconds = part[ZONE_SIGN] * (part[ZONE_HOURS] * 3600 + part[ZONE_MINUTES] * 60);
-    unix_ms = (g_date_time_to_unix(minute) - zone_seconds) * 1000 + (int)(part[SECOND] * 1000 + 1e-6);
-    if (unix_ms < 0 || unix_ms > MAX_UNIX_MS)
-        return NULL;
-    g_autofree char *instant = instant_format(unix_ms);
-    return json_string(instant);
+    int zone_seconds = zone_hours * 3600 + (signbit(zone_hours) ? -zone_minutes : zone_minutes) * 60;
+    int64_t unix_ms = (g_date_time_to_unix(wall_clock) - zone_seconds) * 1000 + (int)(second * 1000 + 1e-6);
+    g_autofree char *instant = unix_ms >= 0 && unix_ms <= MAX_UNIX_MS ? instant_format(unix_ms) : NULL;
+    return instant ? json_string(instant) : NULL;
 }
 
 static json_t *read_duration(const char *text)

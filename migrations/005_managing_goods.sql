@@ -19,13 +19,15 @@ RETURN json_build_object(
     'starts_at', orderq.instant_text(goods.starts_at), 'ends_at', orderq.instant_text(goods.ends_at),
     'per_user_limit', goods.per_user_limit, 'pay_within', orderq.duration_text(extract(epoch FROM goods.pay_within)));
 
--- {"price": {"from": "199.00", "to": "179.00"}}, or null if nothing that a goods file can set differs.
-CREATE FUNCTION orderq.describe_change(before orderq.goods, after orderq.goods) RETURNS json
+-- The differences that a goods file can make, each as {"from": "199.00", "to": "179.00"}.
+CREATE FUNCTION orderq.describe_changes(before orderq.goods, after orderq.goods) RETURNS TABLE (key text, change json)
 LANGUAGE sql STABLE
-RETURN (SELECT json_object_agg(key, json_build_object('from', was, 'to', becomes))
-        FROM ROWS FROM (json_each(orderq.describe_goods(before)), json_each(orderq.describe_goods(after)))
-            AS field (key, was, same_key, becomes)
-        WHERE key NOT IN ('id', 'sold', 'stock') AND was::text <> becomes::text);
+BEGIN ATOMIC
+    SELECT key, json_build_object('from', was, 'to', becomes)
+    FROM ROWS FROM (json_each(orderq.describe_goods(before)), json_each(orderq.describe_goods(after)))
+        AS field (key, was, same_key, becomes)
+    WHERE key NOT IN ('id', 'sold', 'stock') AND was::text <> becomes::text;
+END;
 
 -- Applies every entry of a goods file, or none. An entry has the keys that the file gave it, and "line". Returns
 --   changes   [{id, change, fields}], which were made only if the other two are empty
@@ -55,7 +57,9 @@ BEGIN
         LEFT JOIN orderq.goods ON goods.id = entry ->> 'id'
     ), judged AS MATERIALIZED (
         SELECT entry -> 'line' AS line, is_new, after,
-               CASE WHEN is_new OR before *<> after THEN orderq.describe_change(before, after) END AS fields,
+               CASE WHEN is_new OR before *<> after
+                    THEN (SELECT json_object_agg(key, change) FROM orderq.describe_changes(before, after))
+               END AS fields,
                CASE WHEN is_new AND NOT entry ?& '{name, price, offered}'
                     THEN format('"%s" is new, so it needs a name, a price and offered', (after).id)
                     WHEN entry ?| '{starts_at, ends_at}' AND (after).ends_at <= (after).starts_at
@@ -94,5 +98,5 @@ BEGIN ATOMIC
     UPDATE orderq.goods SET stock = stock + units WHERE id = goods_id RETURNING orderq.describe_goods(goods);
 END;
 
-REVOKE ALL ON FUNCTION orderq.instant_text, orderq.duration_text, orderq.describe_goods, orderq.describe_change,
+REVOKE ALL ON FUNCTION orderq.instant_text, orderq.duration_text, orderq.describe_goods, orderq.describe_changes,
     orderq.apply_goods, orderq.restock FROM PUBLIC;

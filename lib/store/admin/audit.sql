@@ -28,7 +28,7 @@ WITH live AS (
                 WHEN orders.id IS NULL THEN 'decision_without_order'
                 ELSE 'order_mismatch' END,
            coalesce('order ' || orders.id, 'intent ' || log.intent_id),
-           CASE WHEN log.intent_id IS NULL THEN format('the log does not accept intent %s as this order', orders.intent_id)
+           CASE WHEN log.intent_id IS NULL THEN format('the log does not give it to intent %s', orders.intent_id)
                 WHEN orders.id IS NULL THEN format('it was accepted as order %s, which does not exist', log.order_id)
                 ELSE format('its intent, user, goods and quantity are %s, but the log has %s',
                             (orders.intent_id, orders.user_id, orders.goods_id, orders.quantity),
