@@ -6,6 +6,7 @@
 
 #include "config/urls.h"
 #include "config/yaml_file.h"
+#include "core/background.h"
 #include "core/clock.h"
 #include "core/log.h"
 
@@ -333,7 +334,9 @@ int config_main(const struct program *program, char **argv)
     config_free(config);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         log_error("could not write to standard output: %s", g_strerror(errno));
-        return EXIT_UNAVAILABLE;
+        status = EXIT_UNAVAILABLE;
     }
+    if (background_is_busy())
+        _exit(status); /* exit handlers would tear libraries down under a thread that is still connecting */
     return status;
 }

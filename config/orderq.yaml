@@ -63,7 +63,7 @@ http:
   # dashboard and the worker's metrics alike.
   #token_file:
 
-  # A connection that is silent for this long is closed.
+  # A connection that is silent for this long, or takes this long to send one request, is closed.
   #idle_timeout: 30s
 
   # Requests held at once for ?wait=. Beyond that, a request is answered without waiting.

@@ -15,6 +15,13 @@ struct background {
     struct event *finished;
 };
 
+static int busy_count;
+
+bool background_is_busy(void)
+{
+    return g_atomic_int_get(&busy_count) > 0;
+}
+
 static void clear(void *box)
 {
     struct background *background = box;
@@ -30,6 +37,7 @@ static void *run(void *box)
     background->work(background->job);
     eventfd_write(background->finished_fd, 1);
     g_atomic_rc_box_release_full(background, clear);
+    g_atomic_int_add(&busy_count, -1);
     return NULL;
 }
 
@@ -54,6 +62,7 @@ struct background *background_start(struct event_base *loop, void *job, void (*w
         event_active(background->finished, EV_READ, 0);
     } else {
         event_add(background->finished, NULL);
+        g_atomic_int_inc(&busy_count);
         g_thread_unref(g_thread_new("connect", run, g_atomic_rc_box_acquire(background)));
     }
     return background;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <event2/event.h>
+#include <stdbool.h>
 
 struct background;
 
@@ -9,6 +10,9 @@ struct background;
  * thread, and is passed to `release` at the end, whether or not the call was abandoned. */
 struct background *background_start(struct event_base *loop, void *job, void (*work)(void *job),
                                     void (*release)(void *job), void (*done)(void *job, void *context), void *context);
+
+/* Whether any thread, abandoned or not, is still at work. */
+bool background_is_busy(void);
 
 /* `done` will not run. Not to be called once it has begun to. */
 void background_abandon(struct background *background);

@@ -10,15 +10,11 @@
 #define REPEAT_LASTING_MS 60000
 #define REPEAT_FLAPPING_MS 5000
 
-static enum {
-    FOR_COMMAND,
-    FOR_FILE,
-    FOR_JOURNAL
-} style;
+static bool is_daemon;
 
 void log_as_daemon(void)
 {
-    style = g_log_writer_is_journald(STDERR_FILENO) ? FOR_JOURNAL : FOR_FILE;
+    is_daemon = true;
 }
 
 G_GNUC_PRINTF(3, 0) static void log_line(int priority, const char *label, const char *format, va_list arguments)
@@ -27,9 +23,9 @@ G_GNUC_PRINTF(3, 0) static void log_line(int priority, const char *label, const 
     g_autofree char *printable = text_printable(span_of(message));
     g_autofree char *now = instant_format(g_get_real_time() / 1000);
 
-    if (style == FOR_JOURNAL)
+    if (g_log_writer_is_journald(STDERR_FILENO))
         fprintf(stderr, "<%d>%s%s\n", priority, label, printable);
-    else if (style == FOR_FILE)
+    else if (is_daemon)
         fprintf(stderr, "%s %s%s\n", now, label, printable);
     else
         fprintf(stderr, "%s: %s%s\n", g_get_prgname(), label, printable);
@@ -71,6 +67,6 @@ void outage_end(struct outage *outage, const char *message)
         return;
     outage->announced = false;
     outage->quiet_until_ms = MIN(outage->quiet_until_ms, monotonic_ms() + REPEAT_FLAPPING_MS);
-    if (style != FOR_COMMAND)
+    if (is_daemon)
         log_info("%s", message);
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* From here on, lines carry a journal priority or, outside systemd, the time. */
+/* From here on, lines start with the time. In the journal, they always start with their priority instead. */
 void log_as_daemon(void);
 
 void log_error(const char *format, ...) G_GNUC_PRINTF(1, 2);

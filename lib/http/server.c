@@ -11,6 +11,7 @@
 
 #include "core/log.h"
 #include "core/loop.h"
+#include "http/trickle.h"
 
 #define MAX_HEADER_BYTES (16 * 1024)
 #define MAX_BODY_BYTES (64 * 1024) /* above an intent's limit, so that one a little too large gets a JSON reply */
@@ -130,6 +131,7 @@ static void on_request(struct evhttp_request *request, void *context)
     struct evkeyvalq *reply_headers = evhttp_request_get_output_headers(request);
     const struct route *route = server->routes;
 
+    trickle_note_complete(request);
     while (route->path && !(path && match(route, path)))
         route++;
 
@@ -235,6 +237,7 @@ struct http_server *http_server_new(struct event_base *loop, const struct http_c
     evhttp_set_timeout_tv(
         server->http, event_base_init_common_timeout(loop, &(struct timeval){ config->idle_timeout_ms / 1000,
                                                                               config->idle_timeout_ms % 1000 * 1000 }));
+    trickle_guard(server->http, config->idle_timeout_ms);
     raise_descriptor_limit();
     log_info("listening on http://%s", address->text);
     return server;

@@ -32,7 +32,7 @@ while count < max_count and bytes < max_bytes do
         end
     end
     if #entries > 0 then
-        queued_at = queued_at or string.match(entries[1], '^{"queued_at":(%d+),') or now
+        queued_at = queued_at or stamp_of(entries[1])
         chunks[#chunks + 1] = cmsgpack.pack(unpack(entries))
         bytes = bytes + #chunks[#chunks]
     end
@@ -43,7 +43,7 @@ end
 
 local entries = table.concat(chunks)
 redis.call('HSET', batch, 'entries', entries, 'count', count - #oversized, 'lease', now + lease_ms,
-    'queued_at', queued_at or now)
+    'queued_at', queued_at or '')
 redis.call('RPUSH', line, batch)
 for _, payload in ipairs(oversized) do
     add_dead_letter(payload, ARGV[6], 'invalid')

@@ -60,6 +60,11 @@ local function count_in_flight()
     redis.call('HSET', stats, 'in_flight', count)
 end
 
+-- For the age shown to operators only: an entry may have no stamp, or only seem to.
+local function stamp_of(entry)
+    return string.match(entry, '"queued_at"%s*:%s*"?(%d+)') or ''
+end
+
 local function has_lapsed(batch, now)
     return tonumber(redis.call('HGET', batch, 'lease') or 0) <= now
 end

@@ -9,7 +9,7 @@ for _, batch in ipairs(redis.call('LRANGE', line, 0, -1)) do
     in_flight, oldest_at = in_flight + (count or 0), oldest_at or tonumber(queued_at)
     in_hand = in_hand + (has_lapsed(batch, now) and 0 or 1)
 end
-oldest_at = oldest_at or tonumber(string.match(redis.call('LINDEX', queue, -1) or '', '"queued_at"%s*:%s*"?(%d+)'))
+oldest_at = oldest_at or tonumber(stamp_of(redis.call('LINDEX', queue, -1) or ''))
 
 local live, seen = {}, redis.call('HGETALL', workers)
 for i = 1, #seen, 2 do
