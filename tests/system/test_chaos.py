@@ -1,0 +1,69 @@
+"""Faults in a seeded order, under load. --chaos-seconds and --chaos-seed say for how long, and which order."""
+
+import random
+import time
+
+import pytest
+
+import faults
+from relay import Relay
+from sale import Sale
+from servers import Postgres, Redis
+from topologies import PostgresPair, SentinelGroup
+
+ANYWHERE = [faults.flush_scripts, faults.fill_redis, faults.make_postgres_read_only, faults.lock_goods,
+            faults.abort_write, faults.withdraw_stock, faults.freeze_workers, faults.kill_workers]
+
+
+@pytest.fixture
+def chance(pytestconfig):
+    return random.Random(pytestconfig.getoption("chaos_seed"))
+
+
+@pytest.fixture
+def run_chaos(pytestconfig, chance):
+    def run(shop, deck):
+        begun = time.monotonic()
+        played = 0
+        with Sale(shop, workers=2, seed=chance.random()) as sale:
+            while played < len(deck) or time.monotonic() - begun < pytestconfig.getoption("chaos_seconds"):
+                if played % len(deck) == 0:
+                    chance.shuffle(deck)
+                fault = deck[played % len(deck)]
+                print(f"{time.monotonic() - begun:6.1f} s  {fault.__name__}")
+                fault(sale)
+                played += 1
+                if chance.random() < 0.5:  # otherwise the next fault lands on programs that are still recovering
+                    sale.await_progress()
+                    sale.restock("ticket", chance.randint(1, 30))
+        print(f"{played} faults; replies: {dict(sale.replies)}")
+
+    return run
+
+
+def test_chaos_on_single_servers(started, open_shop, run_chaos, chance):
+    redis_server, postgres = started(Redis()), started(Postgres())
+    to_redis, to_postgres = started(Relay(redis_server)), started(Relay(postgres))
+    shop = open_shop(redis_server, postgres, redis_url=to_redis.reroute(redis_server.url))
+    shop.settings["postgres_url"] = to_postgres.reroute(shop.settings["postgres_url"])
+
+    def silence_a_server(sale):
+        faults.silence(sale, chance.choice([to_redis, to_postgres]))
+
+    def lose_a_redis_reply(sale):
+        faults.lose_reply(sale, to_redis, chance.choice(faults.REDIS_CALLS), cut=chance.random() < 0.5)
+
+    def lose_a_commit_reply(sale):
+        faults.lose_reply(sale, to_postgres, "settle", cut=chance.random() < 0.5)
+
+    run_chaos(shop, [*ANYWHERE, faults.kill_redis, faults.crash_postgres, silence_a_server, lose_a_redis_reply,
+                     lose_a_commit_reply])
+
+    assert shop.stats()["accepted"] == shop.value("SELECT count(*) FROM orderq.orders"), "a batch was counted twice"
+
+
+def test_chaos_on_replicated_servers(started, open_shop, run_chaos):
+    group = SentinelGroup(started)
+
+    run_chaos(open_shop(group, PostgresPair(started), **group.settings),
+              [*ANYWHERE, faults.kill_redis_primary, faults.demote_redis_primary, faults.promote_standby])
