@@ -136,7 +136,7 @@ function drawGoods() {
     .sort((a, b) => Boolean(a.state.over) - Boolean(b.state.over) || b.sold - a.sold);
   const total = (key) => count(sum(matches.map((each) => each[key])));
 
-  fill("goods-summary", `${count(matches.length)} · ${total("sold")} of ${total("offered")} units sold`);
+  fill("goods-summary", `${total("sold")} of ${total("offered")} units sold`);
   fill("goods", ...matches.slice(0, goodsShown).map(goodsRow));
   fill("more", `Show more (${count(matches.length - goodsShown)} hidden)`);
   byId("more").hidden = matches.length <= goodsShown;
@@ -144,8 +144,10 @@ function drawGoods() {
 
 // The queue
 
-function isStalled({ paused, oldest_ms, rate }) {
-  return !paused && oldest_ms > STALLED_MS && rate === 0;
+// An intent need not have a stamp, so its age counts only until the page has watched for long enough itself.
+function isStalled({ oldest_ms }) {
+  const lastWell = samples.findLast(({ paused, rate, depth, in_flight }) => paused || rate || !(depth + in_flight));
+  return latest.now_ms - (lastWell ?? samples[0]).time > STALLED_MS || (!lastWell && oldest_ms > STALLED_MS);
 }
 
 function drawQueue(redis) {

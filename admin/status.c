@@ -73,7 +73,7 @@ static void on_status(json_t *status, void *wait)
         print_line(LABEL "DOWN: %s", "PostgreSQL", member_text(postgres, "error"));
     else if (json_array_size(goods) == 0)
         print_line("No goods.");
-    print_table(goods, "id name offered sold stock");
+    print_table(goods, "id offered sold stock name");
 
     *(struct wait *)wait = (struct wait){ true, is_up(redis) && is_up(postgres) ? EXIT_DONE : EXIT_UNAVAILABLE };
 }

@@ -109,3 +109,17 @@ def test_the_page_finds_the_sale_among_ten_thousand_goods(shop, page):
 
     page.driver.find_element("id", "filter").send_keys("g9999")
     assert page.texts("#goods .terms") == ["g9999 · 1"]
+
+
+def test_the_page_tells_a_stall_from_a_pause(shop, page):
+    shop.add_goods()
+    with shop.connect(autocommit=False) as operator:
+        operator.execute("SELECT FROM orderq.goods FOR UPDATE")
+        shop.lpush([intent(1, queued_at=(shop.redis.time()[0] - 60) * 1000)])
+        shop.worker()
+        page.open(shop.dashboard())
+        page.shows("#verdict", "Stalled")
+        shop.admin("pause")
+        page.shows("#verdict", "Paused")
+    shop.admin("resume")
+    page.shows("#verdict", "Healthy")
