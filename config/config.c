@@ -336,7 +336,7 @@ int config_main(const struct program *program, char **argv)
         log_error("could not write to standard output: %s", g_strerror(errno));
         status = EXIT_UNAVAILABLE;
     }
-    if (background_is_busy())
+    if (background_may_be_running())
         _exit(status); /* exit handlers would tear libraries down under a thread that is still connecting */
     return status;
 }

@@ -13,13 +13,14 @@ struct background {
     void *context;
     int finished_fd;
     struct event *finished;
+    GThread *thread;
 };
 
-static int busy_count;
+static bool any_abandoned;
 
-bool background_is_busy(void)
+bool background_may_be_running(void)
 {
-    return g_atomic_int_get(&busy_count) > 0;
+    return any_abandoned;
 }
 
 static void clear(void *box)
@@ -37,7 +38,6 @@ static void *run(void *box)
     background->work(background->job);
     eventfd_write(background->finished_fd, 1);
     g_atomic_rc_box_release_full(background, clear);
-    g_atomic_int_add(&busy_count, -1);
     return NULL;
 }
 
@@ -45,6 +45,7 @@ static void on_finished(evutil_socket_t fd, short what, void *box)
 {
     struct background *background = box;
 
+    g_clear_pointer(&background->thread, g_thread_join);
     background->done(background->job, background->context);
     background_abandon(background);
 }
@@ -54,7 +55,7 @@ struct background *background_start(struct event_base *loop, void *job, void (*w
 {
     struct background *background = g_atomic_rc_box_new(struct background);
 
-    *background = (struct background){ job, work, release, done, context, eventfd(0, EFD_CLOEXEC), NULL };
+    *background = (struct background){ job, work, release, done, context, .finished_fd = eventfd(0, EFD_CLOEXEC) };
     background->finished = event_new(loop, background->finished_fd, EV_READ, on_finished, background);
     if (background->finished_fd < 0) {
         /* Out of descriptors, so the work will fail at once and say so. */
@@ -62,14 +63,15 @@ struct background *background_start(struct event_base *loop, void *job, void (*w
         event_active(background->finished, EV_READ, 0);
     } else {
         event_add(background->finished, NULL);
-        g_atomic_int_inc(&busy_count);
-        g_thread_unref(g_thread_new("connect", run, g_atomic_rc_box_acquire(background)));
+        background->thread = g_thread_new("connect", run, g_atomic_rc_box_acquire(background));
     }
     return background;
 }
 
 void background_abandon(struct background *background)
 {
+    any_abandoned |= background->thread != NULL;
+    g_clear_pointer(&background->thread, g_thread_unref);
     event_free(background->finished);
     g_atomic_rc_box_release_full(background, clear);
 }

@@ -11,8 +11,8 @@ struct background;
 struct background *background_start(struct event_base *loop, void *job, void (*work)(void *job),
                                     void (*release)(void *job), void (*done)(void *job, void *context), void *context);
 
-/* Whether any thread, abandoned or not, is still at work. */
-bool background_is_busy(void);
+/* Whether a thread was ever abandoned, and so may still be at work. */
+bool background_may_be_running(void);
 
 /* `done` will not run. Not to be called once it has begun to. */
 void background_abandon(struct background *background);
