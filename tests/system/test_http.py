@@ -1,0 +1,344 @@
+"""The HTTP front, and docs/openapi.yaml against its real replies."""
+
+import base64
+import contextlib
+import datetime
+import http.client
+import json
+import os
+import re
+import resource
+import select
+import signal
+import socket
+import subprocess
+import time
+import urllib.parse
+
+import jsonschema
+import pytest
+import yaml
+
+from buying import await_reading, decide, intents, statuses
+from servers import HOST, ROOT, eventually, free_port, is_listening
+from shop import intent
+
+SPEC = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
+JSON = {"Content-Type": "application/json"}
+TOKEN = "correct-horse-battery-staple"
+
+
+@pytest.fixture
+def token_file(tmp_path):
+    (tmp_path / "token").write_text(TOKEN + "\n")
+    return tmp_path / "token"
+
+
+@pytest.fixture
+def connect():
+    """connect(front, bytes) opens a connection and sends the bytes."""
+    with contextlib.ExitStack() as stack:
+        def connect_one(front, data=b""):
+            connection = stack.enter_context(socket.create_connection((HOST, front.port), timeout=20))
+            connection.sendall(data)
+            return connection
+
+        yield connect_one
+
+
+def post_bytes(wanted, query=""):
+    body = json.dumps(wanted)
+    return (f"POST /v1/intents{query} HTTP/1.1\r\nHost: {HOST}\r\nContent-Type: application/json\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n{body}").encode()
+
+
+def read_reply(connection):
+    response = http.client.HTTPResponse(connection)
+    response.begin()
+    return json.loads(response.read())
+
+
+def count_descriptors(daemon):
+    return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+
+
+def count_waiting(front):
+    return float(re.search(r"(?m)^orderq_waiting_requests (\S+)", front.get("/metrics").text)[1])
+
+
+def resolve(node):
+    while "$ref" in node:
+        _, components, kind, name = node["$ref"].split("/")
+        node = SPEC[components][kind][name]
+    return node
+
+
+def validate(value, schema):
+    jsonschema.Draft202012Validator({**schema, "components": SPEC["components"]}).validate(value)
+
+
+def test_every_documented_response_is_given_as_documented(open_shop, token_file):
+    shop = open_shop(http_token_file=token_file, queue_max_depth=1)
+    front = shop.front()
+    seen = set()
+
+    def check(method, template, status, id="", query="", body=None, headers=JSON, token=TOKEN):
+        response = front.request(method, template.format(id=id) + query, body,
+                                 {**headers, "Authorization": f"Bearer {token}"})
+        assert response.status == status, response.text
+        documented = resolve(SPEC["paths"][template][method.lower()]["responses"][str(status)])
+        content = documented["content"][response.getheader("Content-Type").partition(";")[0]]
+        validate(getattr(response, "json", response.text), content["schema"])
+        assert all(response.getheader(name) for name in documented.get("headers", {}))
+        if isinstance(body, dict) and status in (200, 202):
+            validate(body, {"$ref": "#/components/schemas/Intent"})
+        seen.add((template, method.lower(), str(status)))
+
+    submit, result, goods = "/v1/intents", "/v1/intents/{id}", "/v1/goods/{id}"
+    shop.add_goods(stock=1, pay_within="1 hour", starts_at="2001-01-01Z")
+    check("POST", submit, 202, body={"id": "won", "user_id": 42, "goods_id": "phone", "quantity": "1", "meta": []})
+    check("GET", result, 202, "won")
+    check("POST", submit, 503, body=intent("busy"))
+    shop.worker()
+    check("GET", result, 200, "won", "?wait=20")
+    check("POST", submit, 200, body=intent("won", 42, meta={"coupon": "SPRING"}))
+    check("POST", submit, 409, body=intent("late"))
+    check("POST", submit, 409, query="?wait=20", body=intent("odd", goods="missing"))
+    check("GET", result, 409, "odd")
+    check("POST", submit, 422, body=intent("won"))
+    check("POST", submit, 400, body=intent("typo", qty=2))
+    check("POST", submit, 400, body="{")
+    check("POST", submit, 400, query="?wait=soon", body=intent("a"))
+    check("POST", submit, 413, body=" " * (64 * 1024 + 1))
+    check("POST", submit, 415, body=intent("a"), headers={"Content-Type": "text/plain"})
+    check("GET", goods, 200, "phone")
+    check("GET", "/healthz", 200)
+    check("GET", "/metrics", 200)
+    for template in (result, goods):
+        check("GET", template, 404, "never")
+        check("GET", template, 400, "x" * 129)
+    for method, template in (("POST", submit), ("GET", result), ("GET", goods), ("GET", "/metrics")):
+        check(method, template, 401, "a", token="wrong")
+
+    guarded, front = front, shop.front(http_token_file=None)
+    for method, template in (("POST", submit), ("GET", result), ("GET", goods), ("GET", "/metrics")):
+        check(method, template, 403, "a", headers={"User-Agent": "Mozilla/5.0", "Host": "shop.example"})
+
+    front = guarded
+    shop.redis_server.stop()
+    check("POST", submit, 503, body=intent("a"))
+    for template in (result, goods, "/healthz"):
+        check("GET", template, 503, "a")
+
+    assert seen == {(template, method, status) for template, operations in SPEC["paths"].items()
+                    for method, operation in operations.items() for status in operation["responses"]}
+
+
+@pytest.mark.parametrize("units, requests, concurrency", [(100, 1000, 200), (10, 500, 300)])
+def test_a_rush_from_ab_gets_exactly_the_stock(shop, units, requests, concurrency):
+    shop.add_goods(stock=units)
+    shop.worker()
+    body = shop.folder / "body.json"
+    body.write_text('{"user_id": 1, "goods_id": "phone"}')
+    report = subprocess.run(["ab", "-l", "-n", str(requests), "-c", str(concurrency), "-T", "application/json",
+                             "-p", body, f"http://{HOST}:{shop.front().port}/v1/intents"],
+                            capture_output=True, text=True, check=True, timeout=60).stdout
+    shop.drain()
+
+    assert re.search(rf"Complete requests: +{requests}\nFailed requests: +0\n", report), report
+    assert shop.value("SELECT count(*) FROM orderq.orders") == units
+    assert shop.stats()["sold_out"] == requests - units
+    shop.check_books(phone=units)
+
+
+def test_a_wait_ends_with_the_decision_or_when_it_runs_out(shop, connect):
+    shop.add_goods()
+    front = shop.front()
+    started = time.monotonic()
+    assert front.post(intent("a"), wait=0.3).status == front.get("/v1/intents/a?wait=0.3").status == 202
+    assert 0.6 <= time.monotonic() - started < 10
+
+    waiting = [connect(front, post_bytes(each, "?wait=60")) for each in (intent("a"), intent("a"), intent("b"))]
+    eventually(lambda: count_waiting(front) == 3)
+    shop.worker()
+    assert [read_reply(each) for each in waiting] == [shop.result("a"), shop.result("a"), shop.result("b")]
+
+
+def test_the_cli_and_the_front_share_their_ids(shop):
+    shop.add_goods()
+    shop.worker()
+    front = shop.front()
+    awkward = intent("a/b c+d?é%41")
+    reply, = decide(shop, [awkward], status=0)
+    assert front.get("/v1/intents/" + urllib.parse.quote(awkward["id"], safe="+")).json == reply
+    assert front.post(json.dumps(awkward, indent=2)).json == reply
+
+    unnamed = front.post({"user_id": "ann", "goods_id": "phone"}, wait=20).json
+    assert shop.producer("result", unnamed["id"]) == [unnamed]
+
+
+def test_goods_show_stock_window_and_the_servers_time(shop):
+    shop.add_goods(stock=7, starts_at="2999-03-01T10:00:00+08:00")
+    shop.worker()
+    reading = await_reading(shop.front())
+    assert abs(datetime.datetime.fromisoformat(reading.pop("now")).timestamp() - time.time()) < 10
+    assert reading == {"id": "phone", "stock": 7, "on_sale": True, "starts_at": "2999-03-01T02:00:00Z", "ends_at": None}
+
+
+def test_wrong_requests_get_json_errors_and_queue_nothing(shop):
+    front = shop.front()
+    for method, path, body, headers, status in [
+        ("GET", "/", None, {}, 404),
+        ("POST", "/v1/intentsx", intent("a"), JSON, 404),
+        ("GET", "/v1/intents", None, {}, 405),
+        ("DELETE", "/v1/intents/a", None, {}, 405),
+        ("GET", "/v1/intents/a%00b", None, {}, 400),
+        ("GET", "/v1/goods/%ff", None, {}, 400),
+        ("POST", "/v1/intents", intent("a"), {}, 415),
+        ("POST", "/v1/intents", "", JSON, 400),
+        ("POST", "/v1/intents", intent("a", queued_at=1), JSON, 400),
+        ("POST", "/v1/intents", intent("a", meta={"pad": "x" * 17000}), JSON, 400),
+        *(("POST", f"/v1/intents?wait={wrong}", intent("a"), JSON, 400) for wrong in ("-1", "nan", "5s")),
+    ]:
+        response = front.request(method, path, body, headers)
+        assert response.status == status and response.json["error"], (method, path)
+    assert front.get("/healthz", Padding="x" * 40000).status in (400, 413, 431)
+    assert shop.redis.llen("orderq") == 0
+    assert front.post(intent("a"), **{"Content-Type": "Application/JSON; charset=utf-8"}).status == 202
+
+
+def test_the_token_is_a_bearer_or_a_basic_password(shop, token_file):
+    def basic(credentials):
+        return "Basic " + base64.b64encode(credentials.encode()).decode()
+
+    front = shop.front(http_token_file=token_file)
+    for wrong in ("", "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}x", TOKEN, "Basic", "Basic !", basic(TOKEN),
+                  basic(f"{TOKEN}:")):
+        assert front.post(intent("a"), Authorization=wrong).status == 401, wrong
+    assert front.post(intent("a")).status == 401
+    assert shop.redis.llen("orderq") == 0
+
+    for right in (f"Bearer {TOKEN}", f"bearer {TOKEN}", basic(f"anyone:{TOKEN}")):
+        assert front.post(intent("a"), Authorization=right).status == 202, right
+    assert front.get("/healthz").status == 200
+    assert TOKEN not in front.log()
+
+
+def test_the_front_refuses_to_start_unguarded_or_on_a_port_in_use(shop, token_file):
+    assert "http.token_file" in shop.run("producer", "serve", status=2, http_listen=f"0.0.0.0:{free_port()}").stderr
+
+    token_file.write_text("\n")
+    empty = shop.run("producer", "serve", status=2, http_listen=f"{HOST}:{free_port()}", http_token_file=token_file)
+    assert str(token_file) in empty.stderr
+
+    taken = shop.run("producer", "serve", status=2, http_listen=f"{HOST}:{shop.front().port}")
+    assert "in use" in taken.stderr
+
+
+def test_requests_that_arrive_together_share_a_script_call(shop, connect):
+    front = shop.front()
+    connections = [connect(front) for _ in range(100)]
+    for connection in connections:
+        connection.sendall(post_bytes(intent("warm")))
+        assert read_reply(connection)["status"] == "queued"
+
+    shop.redis.config_resetstat()
+    front.process.send_signal(signal.SIGSTOP)
+    for connection, each in zip(connections, intents(100)):
+        connection.sendall(post_bytes(each))
+    front.process.send_signal(signal.SIGCONT)
+
+    replies = [read_reply(connection) for connection in connections]
+    assert [reply["id"] for reply in replies] == [each["id"] for each in intents(100)]
+    assert sorted(reply["position"] for reply in replies) == list(range(2, 102))
+    assert shop.redis.info("commandstats")["cmdstat_evalsha"]["calls"] <= 5
+
+
+def test_beyond_max_waiting_a_request_is_answered_at_once(shop, connect):
+    shop.add_goods()
+    front = shop.front(http_max_waiting=2)
+    waiting = [connect(front, post_bytes(each, "?wait=60")) for each in intents(2)]
+    eventually(lambda: count_waiting(front) == 2)
+    assert front.post(intent("third"), wait=60).status == 202
+    shop.worker()
+    assert statuses(map(read_reply, waiting)) == ["accepted"] * 2
+
+
+def test_a_client_that_leaves_while_waiting_leaks_nothing(shop, connect):
+    shop.add_goods()
+    front = shop.front()
+    assert front.post(intent("warm")).status == 202
+    at_rest = count_descriptors(front)
+    clients = [connect(front, post_bytes(each, f"?wait={wait}")) for each, wait in zip(intents(40), [2, 60] * 20)]
+    eventually(lambda: shop.redis.llen("orderq") == 41)
+    for client in clients:
+        client.close()
+
+    eventually(lambda: count_waiting(front) <= 20, what="the short waits end")
+    shop.worker()
+    eventually(lambda: count_waiting(front) == 0 and count_descriptors(front) <= at_rest, what="all are forgotten")
+    shop.drain()
+    assert shop.stock() == 59, "an intent stays queued when its sender leaves"
+
+
+def test_silent_and_trickling_clients_are_cut_off_but_a_waiting_one_is_not(shop, connect):
+    front = shop.front(http_idle_timeout="1s")
+    assert front.post(intent("warm")).status == 202
+    at_rest = count_descriptors(front)
+    waiting = connect(front, post_bytes(intent("a"), "?wait=3"))
+    silent = [connect(front), connect(front, post_bytes(intent("b"))[:-5])]
+    trickling = connect(front, b"GET /healthz HTTP/1.1\r\nPadding: ")
+
+    def is_cut_off():
+        with contextlib.suppress(ConnectionError):
+            trickling.send(b"x")
+        return select.select([trickling], [], [], 0)[0]
+
+    eventually(is_cut_off, 10, "a request that never ends is cut off", interval=0.1)
+    assert [each.recv(1) for each in silent] == [b"", b""]
+    assert read_reply(waiting)["status"] == "queued"
+    eventually(lambda: count_descriptors(front) <= at_rest, what="all are closed")
+    assert shop.redis.llen("orderq") == 2
+
+
+def test_stopping_answers_whoever_waits(shop, connect):
+    front = shop.front()
+    idle = connect(front)
+    waiting = [connect(front, post_bytes(each, "?wait=60")) for each in intents(20)]
+    eventually(lambda: count_waiting(front) == 20)
+
+    assert front.stop() == 0
+    assert statuses(map(read_reply, waiting)) == ["queued"] * 20
+    assert idle.recv(1) == b""
+
+
+def test_stopping_finishes_a_request_that_redis_has_not_answered(shop, connect):
+    front = shop.front()
+    assert front.post(intent("warm")).status == 202
+    shop.redis.client_pause(20000, all=False)
+    client = connect(front, post_bytes(intent("a")))
+    eventually(lambda: shop.redis.info("clients")["blocked_clients"], what="the request reaches Redis")
+
+    front.process.terminate()
+    eventually(lambda: not is_listening(front.port), what="the front stops listening")
+    shop.redis.client_unpause()
+    assert read_reply(client) == {"id": "a", "status": "queued", "position": 2}
+    assert front.process.wait(20) == 0
+
+
+def test_running_out_of_descriptors_is_survived(shop, connect):
+    front = shop.front()
+    early = connect(front, post_bytes(intent("a")))
+    assert read_reply(early)["status"] == "queued"
+    limit = count_descriptors(front) + 10
+    resource.prlimit(front.process.pid, resource.RLIMIT_NOFILE, (limit, limit))
+
+    crowd = [connect(front) for _ in range(30)]
+    eventually(lambda: "Too many open files" in front.log(), what="the front says why it accepts nobody")
+    early.sendall(post_bytes(intent("b"), "?wait=0.5"))
+    assert read_reply(early)["status"] == "queued"
+
+    for connection in crowd:
+        connection.close()
+    assert front.post(intent("c")).status == 202
+    assert len(front.log().splitlines()) < 20, "it spins on accept()"
