@@ -22,8 +22,12 @@ def script_sha(name):
     return re.search(rb'"([0-9a-f]{40})"', header.read_bytes())[1]
 
 
-def await_postgres_error(sale, message, count=1):
-    sale.wait_for_more(lambda: sale.shop.postgres.log().count(message), f"PostgreSQL logs {message}", by=count)
+@contextlib.contextmanager
+def provoking(sale, message):
+    """After the block, waits for PostgreSQL to have logged the message again."""
+    before = sale.shop.postgres.log().count(message)
+    yield
+    sale.wait_for(lambda: sale.shop.postgres.log().count(message) > before, f"PostgreSQL logs: {message}")
 
 
 @contextlib.contextmanager
@@ -117,18 +121,21 @@ def promote_standby(sale):
 
 
 def make_postgres_read_only(sale):
-    with sale.shop.connect() as connection:
-        connection.execute("ALTER SYSTEM SET default_transaction_read_only = on")
-        connection.execute("SELECT pg_reload_conf()")
-        await_postgres_error(sale, "in a read-only transaction")
-        sale.await_replies("queued", 30)
-        connection.execute("ALTER SYSTEM RESET default_transaction_read_only")
-        connection.execute("SELECT pg_reload_conf()")
+    def set_read_only(value):
+        sale.shop.sql(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+        sale.shop.sql("SELECT pg_reload_conf()")
+        sale.wait_for(lambda: sale.shop.value("SHOW transaction_read_only") == value, "the setting is reloaded")
+
+    sale.await_progress()  # a worker that is not connected yet would never try a write
+    with provoking(sale, "in a read-only transaction"):
+        set_read_only("on")
+    sale.await_replies("queued", 30)
+    set_read_only("off")
 
 
 def lock_goods(sale):
-    with writer_held_up(sale):
-        await_postgres_error(sale, "due to lock timeout", 2)
+    with writer_held_up(sale), provoking(sale, "due to lock timeout"):
+        sale.await_replies("queued", 30)
 
 
 def abort_write(sale):

@@ -134,6 +134,7 @@ class Sale:
         self.check_running()
         shop.check_books(**self.offered)
         assert not shop.dead_letters()
+        eventually(lambda: not shop.redis.exists("{orderq}:line"), what="every batch is forgotten")
 
         rows = shop.sql("SELECT intent_id, status, order_id FROM orderq.order_log")
         logged = {id: (status, order_id) for id, status, order_id in rows}
