@@ -19,7 +19,7 @@ HOST = "127.0.0.1"
 
 # PostgreSQL and PgBouncer refuse to run as root.
 UNPRIVILEGED = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
-AS_UNPRIVILEGED = {"user": UNPRIVILEGED.pw_uid, "group": UNPRIVILEGED.pw_gid, "extra_groups": []} if UNPRIVILEGED else {}
+AS_UNPRIVILEGED = dict(user=UNPRIVILEGED.pw_uid, group=UNPRIVILEGED.pw_gid, extra_groups=[]) if UNPRIVILEGED else {}
 
 _reserved_ports = []
 
