@@ -9,9 +9,11 @@ const char *id_fault(struct span id)
 {
     if (id.length == 0 || id.length > ID_MAX_BYTES)
         return "must be 1 to " G_STRINGIFY(ID_MAX_BYTES) " bytes long";
-    for (const char *at = id.bytes, *end = at + id.length; at < end; at = g_utf8_next_char(at)) {
-        if (*at >= ' ' && *at <= '~')
-            continue;
+
+    const char *at = id.bytes, *end = at + id.length;
+    while (at < end && *at >= ' ' && *at <= '~')
+        at++;
+    for (; at < end; at = g_utf8_next_char(at)) {
         gunichar character = *at ? g_utf8_get_char_validated(at, end - at) : 0;
         if (!g_unichar_validate(character))
             return "must be valid UTF-8";

@@ -34,7 +34,7 @@ enum status reply_json_status(const char *json)
     return status_named((struct span){ name, strcspn(name, "\"") });
 }
 
-static void append_text_member(GString *out, const char *prefix, const char *text)
+static inline void append_text_member(GString *out, const char *prefix, const char *text)
 {
     if (text) {
         text_append(out, prefix);
@@ -42,7 +42,7 @@ static void append_text_member(GString *out, const char *prefix, const char *tex
     }
 }
 
-static void append_number_member(GString *out, const char *prefix, int64_t number)
+static inline void append_number_member(GString *out, const char *prefix, int64_t number)
 {
     if (number) {
         text_append(out, prefix);

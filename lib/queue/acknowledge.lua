@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
--- Publishes what became of a batch, and forgets it. Only the first call for a batch does anything.
+-- Stores what became of a batch, and forgets it. Only the first call for a batch does anything.
 --
 -- ARGV    the batch's key, and then sections, each a name, a count of items, and the items:
 --           a decision's status   id, reply
@@ -12,15 +12,13 @@ if not count then
     return nil
 end
 local any_waiting = redis.call('EXISTS', waiting) == 1
-local replies, reply_count = {}, 0
 
 local function store_decisions(status, first, last)
     local ids, n = {}, 0
     for i = first, last, 2 do
         n = n + 1
-        ids[n], replies[reply_count + n] = ARGV[i], ARGV[i + 1]
+        ids[n] = ARGV[i]
     end
-    reply_count = reply_count + n
     if any_waiting then
         call_sliced('HDEL', waiting, ids)
     end
@@ -69,12 +67,7 @@ while at < #ARGV do
 end
 
 redis.call('LREM', line, 1, batch)
-redis.call('DEL', batch)
+redis.call('DEL', batch, chunks_of(batch))
 redis.call('HINCRBY', state, 'answered', count)
 count_in_flight()
-if reply_count > 0 then
-    replies[1] = '[' .. replies[1]
-    replies[reply_count] = replies[reply_count] .. ']'
-    redis.pcall('PUBLISH', prefix .. 'events', table.concat(replies, ',')) -- only a hint, and an ACL may forbid it
-end
 return now

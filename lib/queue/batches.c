@@ -24,10 +24,8 @@ void queue_await_intent(struct queue *queue, queue_count_callback *done, void *c
 }
 
 /* MessagePack has three headers for a string of under 64 KiB: the length in five bits, in one byte, or in two. */
-static GArray *split_entries(const uint8_t *at, const uint8_t *end)
+static void split_chunk(GArray *entries, const uint8_t *at, const uint8_t *end)
 {
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct span));
-
     while (at < end) {
         ptrdiff_t length_bytes = *at == 0xda ? 2 : *at == 0xd9, length = length_bytes ? 0 : *at & 0x1f;
 
@@ -37,17 +35,21 @@ static GArray *split_entries(const uint8_t *at, const uint8_t *end)
         g_array_append_val(entries, entry);
         at += entry.length;
     }
-    return entries;
 }
 
 static struct batch *open_batch(const redisReply *reply)
 {
-    const redisReply *packed = reply_at(reply, 1);
-    uint8_t *bytes = g_memdup2(reply_text(packed), packed->len + 1);
-    g_autoptr(GArray) entries = split_entries(bytes, bytes + packed->len);
-    struct batch *batch = batch_new(reply_text(reply_at(reply, 0)), (struct span *)entries->data, (int)entries->len);
+    const redisReply *chunks = reply_at(reply, 1);
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct span));
+    g_autofree uint8_t **copies = g_new(uint8_t *, chunks->elements + 1);
 
-    batch_own(batch, bytes);
+    for (size_t i = 0; i < chunks->elements; i++) {
+        copies[i] = g_memdup2(chunks->element[i]->str, chunks->element[i]->len);
+        split_chunk(entries, copies[i], copies[i] + chunks->element[i]->len);
+    }
+    struct batch *batch = batch_new(reply_text(reply_at(reply, 0)), (struct span *)entries->data, (int)entries->len);
+    for (size_t i = 0; i < chunks->elements; i++)
+        batch_own(batch, copies[i]);
     batch->now_ms = reply_integer(reply_at(reply, 2));
     return batch;
 }
@@ -136,15 +138,20 @@ static void add_section(struct redis_command *command, const char *name, int cou
     command_add_integer(command, count);
 }
 
-static void add_reply(struct redis_command *command, const struct reply *reply, GString *scratch)
+/* Adds the id and the reply, which is also appended to `json`. */
+static void add_reply(struct redis_command *command, const struct reply *reply, GString *json)
 {
+    size_t start = json->len;
+
+    reply_append_json(json, reply);
     command_add(command, reply->intent->id);
-    reply_append_json(scratch, reply);
-    command_add_built(command, scratch);
+    command_add_span(command, (struct span){ json->str + start, json->len - start });
 }
 
-static void add_decisions(struct redis_command *command, const struct batch *batch, GString *scratch)
+/* Returns the decisions as one JSON array, or NULL if there are none. */
+static char *add_decisions(struct redis_command *command, const struct batch *batch)
 {
+    GString *event = g_string_new(NULL);
     int counts[STATUS_COUNT] = { 0 };
 
     FOR_EACH_DECISION (decision, batch)
@@ -155,9 +162,11 @@ static void add_decisions(struct redis_command *command, const struct batch *bat
         add_section(command, statuses[status].name, counts[status]);
         FOR_EACH_DECISION (decision, batch) {
             if (decision->committed && decision->reply.status == status)
-                add_reply(command, &decision->reply, scratch);
+                add_reply(command, &decision->reply, g_string_append_c(event, event->len ? ',' : '['));
         }
     }
+    bool is_empty = event->len == 0;
+    return g_string_free(g_string_append_c(event, ']'), is_empty);
 }
 
 static void add_dead_letters(struct redis_command *command, const struct batch *batch, GString *scratch)
@@ -174,16 +183,32 @@ static void add_dead_letters(struct redis_command *command, const struct batch *
         command_add(command, reason);
         command_add(command, statuses[reply.status].name);
         add_reply(command, &reply, scratch);
+        g_string_truncate(scratch, 0);
     }
 }
 
-void queue_acknowledge(struct queue *queue, const struct batch *batch, queue_count_callback *done, void *context)
+/* The event goes outside the script, where its size costs Redis next to nothing. */
+static void on_acknowledged(const redisReply *reply, const struct request *request)
+{
+    int64_t now_ms = reply ? reply_integer(reply) : QUEUE_UNCONFIRMED;
+
+    if (now_ms > 0 && request->subject) {
+        g_autofree char *channel = g_strconcat(request->queue->prefix, "events", NULL);
+        struct redis_command *publish = command_new("PUBLISH", channel, request->subject, NULL);
+
+        publish->expects_errors = true; /* it is only a hint, and an ACL may forbid it */
+        redis_call(request->queue->redis, publish, NULL, NULL);
+    }
+    ((queue_count_callback *)request->done)(now_ms, request->context);
+}
+
+void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_callback *done, void *context)
 {
     struct redis_command *command = script_call(queue, &acknowledge_script);
     g_autoptr(GString) scratch = g_string_new(NULL);
 
     command_add(command, batch->name);
-    add_decisions(command, batch, scratch);
+    char *event = batch_own(batch, add_decisions(command, batch));
     add_dead_letters(command, batch, scratch);
     add_section(command, "readings", batch->lot_count);
     FOR_EACH_LOT (lot, batch) {
@@ -194,7 +219,7 @@ void queue_acknowledge(struct queue *queue, const struct batch *batch, queue_cou
             command_add(command, "");
         }
     }
-    request_count(queue, command, done, context);
+    request_send(queue, command, (struct request){ on_acknowledged, AS_ANY(done), context, .subject = event });
 }
 
 void queue_set_lease(struct queue *queue, const struct batch *batch, int lease_ms, queue_count_callback *done,

@@ -39,7 +39,7 @@ void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *do
 
 /* Every entry must have a fault or a committed decision. The count is Redis's clock, or 0 if another worker had
  * acknowledged the batch. */
-void queue_acknowledge(struct queue *queue, const struct batch *batch, queue_count_callback *done, void *context);
+void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_callback *done, void *context);
 
 /* 0 ms hands the batch back. */
 void queue_set_lease(struct queue *queue, const struct batch *batch, int lease_ms, queue_count_callback *done,

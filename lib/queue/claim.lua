@@ -2,8 +2,9 @@
 -- Takes over the oldest lapsed batch, or else moves the oldest intents into a new one.
 --
 -- ARGV    the key for a new batch, lease in ms, most entries, most bytes, largest entry, reason for a larger one
--- Returns "paused"; or nil if there is no work; or the batch's key, its entries as MessagePack strings, the time, the
---         number of batches before it, whether it was taken over, and the intents left in the queue
+-- Returns "paused"; or nil if there is no work; or the batch's key, its chunks, the time, the number of batches before
+--         it, whether it was taken over, and the intents left in the queue. A chunk is some entries as MessagePack
+--         strings. They stay apart because Lua hashes every string that it makes, and joining makes many.
 local batch, lease_ms, max_count, max_bytes, max_entry_bytes = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]),
     tonumber(ARGV[5])
 if redis.call('EXISTS', paused) == 1 then
@@ -14,7 +15,7 @@ local now, batches = now_ms(), redis.call('LRANGE', line, 0, -1)
 for place, older in ipairs(batches) do
     if has_lapsed(older, now) then
         redis.call('HSET', older, 'lease', now + lease_ms)
-        return { older, redis.call('HGET', older, 'entries') or '', now, place - 1, 1, redis.call('LLEN', queue) }
+        return { older, redis.call('LRANGE', chunks_of(older), 0, -1), now, place - 1, 1, redis.call('LLEN', queue) }
     end
 end
 
@@ -41,12 +42,11 @@ if count == 0 then
     return nil
 end
 
-local entries = table.concat(chunks)
-redis.call('HSET', batch, 'entries', entries, 'count', count - #oversized, 'lease', now + lease_ms,
-    'queued_at', queued_at or '')
+call_sliced('RPUSH', chunks_of(batch), chunks)
+redis.call('HSET', batch, 'count', count - #oversized, 'lease', now + lease_ms, 'queued_at', queued_at or '')
 redis.call('RPUSH', line, batch)
 for _, payload in ipairs(oversized) do
     add_dead_letter(payload, ARGV[6], 'invalid')
 end
 count_in_flight()
-return { batch, entries, now, #batches, 0, redis.call('LLEN', queue) }
+return { batch, chunks, now, #batches, 0, redis.call('LLEN', queue) }

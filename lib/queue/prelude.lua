@@ -14,6 +14,11 @@ local workers = prefix .. 'workers'     -- hash: worker -> when it was last seen
 local state = prefix .. 'state'         -- hash: answered, rate, digest, and the counts of trimming
 local paused = prefix .. 'paused'       -- exists while paused
 
+-- A batch is a hash of count, lease, queued_at and demand, and this list of its entries.
+local function chunks_of(batch)
+    return batch .. ':chunks'
+end
+
 local SLICE = 2000 -- Lua can unpack fewer than 8,000 values
 
 local function now_ms()
