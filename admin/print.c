@@ -1,7 +1,6 @@
 #include "admin/print.h"
 
 #include <libsmartcols.h>
-#include <locale.h>
 
 gboolean print_wants_json;
 
@@ -70,7 +69,6 @@ static struct libscols_table *table_new(void)
 {
     struct libscols_table *table = scols_new_table();
 
-    setlocale(LC_CTYPE, "C.UTF-8");          /* all our text is UTF-8, and its width is measured by the locale */
     scols_table_enable_noencoding(table, 1); /* value_text has done it */
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
     scols_table_set_column_separator(table, "  ");

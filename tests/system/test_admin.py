@@ -143,7 +143,7 @@ def test_commands_exit_3_without_their_server(shop, nowhere):
 def test_pause_stops_deciding_and_expiry_but_not_admission(shop):
     shop.add_goods(stock=100000)
     shop.lpush(intent(n) for n in range(5000))
-    worker = shop.worker(worker_batch_size=5)
+    worker = shop.worker(worker_batch_size=1)
     eventually(shop.decisions)
 
     assert shop.admin("pause")["paused"]
@@ -162,6 +162,19 @@ def test_pause_stops_deciding_and_expiry_but_not_admission(shop):
     assert not shop.admin("resume")["paused"]
     shop.drain()
     eventually(lambda: shop.stock() == 100000 - 5001 + len(decided), what="the overdue orders expire")
+
+
+def test_pause_returns_only_when_no_batch_is_in_hand(shop):
+    shop.add_goods()
+    shop.sql("""CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql
+                AS 'BEGIN PERFORM pg_sleep(1); RETURN NULL; END';
+                CREATE TRIGGER dawdle BEFORE INSERT ON orderq.orders EXECUTE FUNCTION dawdle()""")
+    shop.lpush([intent(1)])
+    shop.worker()
+    eventually(lambda: shop.value("""SELECT count(*) FROM pg_stat_activity
+                                     WHERE datname = current_database() AND wait_event = 'PgSleep'"""))
+    shop.admin("pause")
+    assert shop.decisions() == {"1": "accepted"}
 
 
 def test_dead_letters_are_listed_retried_and_dropped(shop):
