@@ -50,8 +50,6 @@ class BenchShop(Shop):
         return self.value(f"SELECT count(*) FROM orderq.{table} WHERE {condition}")
 
     def check_sales(self, offered, accepted, refused=0):
-        if len(offered) > 1:  # the clock has stopped, and the check would otherwise scan the orders for each goods
-            self.sql("CREATE INDEX ON orderq.orders (goods_id)")
         self.check_books(**offered)
         found = self.count("orders"), self.count("order_log", "NOT closes_order"), len(self.dead_letters())
         assert found == (accepted, accepted + refused, 0), f"orders, decisions and dead letters: {found}"
