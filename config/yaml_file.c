@@ -45,7 +45,7 @@ static struct node *node_new(const struct reader *reader)
 }
 
 /* Names what pasting tends to leave in a line. The line itself is not quoted, since it may hold a password. */
-static char *describe_line(struct span bytes, size_t index)
+static const char *find_pasted(struct span bytes, size_t index)
 {
     g_autofree char *text = g_strndup(bytes.bytes, bytes.length);
     char *rest = text, *line = strsep(&rest, "\n");
@@ -53,10 +53,10 @@ static char *describe_line(struct span bytes, size_t index)
     while (rest && index--)
         line = strsep(&rest, "\n");
     if (strstr(line, "\u00a0"))
-        return g_strdup("; the line has a no-break space, which must be a plain one");
+        return "; the line has a no-break space, which must be a plain one";
     if (strchr(line, '\t'))
-        return g_strdup("; the line has a tab, and YAML indents with spaces");
-    return g_strdup(g_str_has_prefix(line, "```") ? "; remove the ``` lines" : "");
+        return "; the line has a tab, and YAML indents with spaces";
+    return g_str_has_prefix(line, "```") ? "; remove the ``` lines" : NULL;
 }
 
 static bool advance(struct reader *reader)
@@ -69,8 +69,13 @@ static bool advance(struct reader *reader)
 
     struct node place = { .file = reader->file, .line = (int)parser->problem_mark.line + 1 };
     if (parser->error != YAML_READER_ERROR) {
-        g_autofree char *advice = describe_line(reader->bytes, parser->problem_mark.line);
-        return node_error(&place, "not valid YAML: %s%s", parser->problem, advice);
+        const char *pasted = find_pasted(reader->bytes, parser->problem_mark.line);
+
+        if (!pasted && parser->context) { /* libyaml may notice only on the next line */
+            pasted = find_pasted(reader->bytes, parser->context_mark.line);
+            place.line = pasted ? (int)parser->context_mark.line + 1 : place.line;
+        }
+        return node_error(&place, "not valid YAML: %s%s", parser->problem, pasted ? pasted : "");
     }
     /* For bad bytes libyaml gives only an offset. */
     for (size_t i = 0; i < parser->problem_offset && i < reader->bytes.length; i++)

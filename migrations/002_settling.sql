@@ -55,12 +55,12 @@ SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan S
 AS $$
 BEGIN
     RETURN QUERY
-    SELECT held.user_id, held.goods_id, held.units, goods.per_user_limit
-    FROM (SELECT orders.user_id, orders.goods_id, sum(orders.quantity) AS units
-          FROM orderq.orders
-          WHERE orders.user_id = ANY (user_ids) AND orders.status IN ('pending', 'paid')
-          GROUP BY 1, 2) AS held
-    JOIN orderq.goods ON goods.id = held.goods_id AND goods.per_user_limit IS NOT NULL;
+    SELECT * FROM (SELECT orders.user_id, orders.goods_id, sum(orders.quantity),
+                          (SELECT goods.per_user_limit FROM orderq.goods WHERE goods.id = orders.goods_id) AS at_most
+                   FROM orderq.orders
+                   WHERE orders.user_id = ANY (user_ids) AND orders.status IN ('pending', 'paid')
+                   GROUP BY 1, 2) AS held
+    WHERE at_most IS NOT NULL;
 END $$;
 
 -- Makes this transaction's commit wait for the disk even where the server's default does not.
@@ -88,7 +88,9 @@ END $$;
 CREATE FUNCTION orderq.lock_goods(goods_ids text[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM orderq.goods WHERE id = ANY (goods_ids) ORDER BY id FOR NO KEY UPDATE;
+    -- One look-up each. With = ANY, every row that had to be waited for would have the whole array sorted again.
+    PERFORM FROM (SELECT unnest(goods_ids) COLLATE "C" AS id ORDER BY 1) AS wanted,
+        LATERAL (SELECT FROM orderq.goods WHERE id = wanted.id FOR NO KEY UPDATE) AS locked;
 END $$;
 
 -- Commits a batch's decisions, or fails whole if anything that they rest on no longer holds:
@@ -110,9 +112,11 @@ CREATE FUNCTION orderq.settle(
     OUT first_order_id bigint, OUT ordered_at timestamptz, OUT stocks_left bigint[])
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
-SET enable_mergejoin = off
+SET enable_mergejoin = off SET enable_nestloop = off
 SET lock_timeout = '200ms' -- under deadlock_timeout, so that an operator's UPDATE is never a deadlock's victim
 AS $$
+DECLARE
+    returning_buyers text[];
 BEGIN
     PERFORM orderq.commit_durably();
     ordered_at := now();
@@ -140,16 +144,21 @@ BEGIN
     WITH decremented AS (
         UPDATE orderq.goods SET stock = stock - taken.units, sold = sold + taken.units
         FROM unnest(goods_ids, goods_units, goods_terms) WITH ORDINALITY AS taken (id, units, terms, position)
-        WHERE goods.id = taken.id AND goods.stock >= taken.units AND orderq.terms(goods) = taken.terms
+        WHERE goods.id = taken.id AND goods.id = ANY (goods_ids)
+          AND goods.stock >= taken.units AND orderq.terms(goods) = taken.terms
         RETURNING taken.position, goods.stock)
     SELECT array_agg(stock ORDER BY position) INTO stocks_left FROM decremented;
     IF cardinality(stocks_left) IS DISTINCT FROM cardinality(goods_ids) THEN
         RAISE SQLSTATE 'OQ001' USING MESSAGE = 'goods changed since they were read; the worker will read them again';
     END IF;
 
-    -- A statement of its own, so that its snapshot has the orders of whoever held the locks before us.
+    -- In statements of their own, whose snapshots have the orders of whoever held the locks before us. Only a buyer
+    -- with orders from another write can be over a limit.
     IF cardinality(buyer_user_ids) > 0 THEN
-        PERFORM FROM orderq.read_holdings(buyer_user_ids) AS held
+        returning_buyers := ARRAY(SELECT user_id FROM orderq.orders
+                                  WHERE user_id = ANY (buyer_user_ids)
+                                  AND id - first_order_id NOT BETWEEN 0 AND cardinality(order_intent_ids) - 1);
+        PERFORM FROM orderq.read_holdings(returning_buyers) AS held
         WHERE held.units > held.per_user_limit
           AND (held.user_id, held.goods_id) IN (SELECT unnest(buyer_user_ids), unnest(buyer_goods_ids));
         IF FOUND THEN

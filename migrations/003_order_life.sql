@@ -2,7 +2,8 @@
 
 -- The caller has locked the orders and seen that they are pending.
 CREATE FUNCTION orderq.close_orders(order_ids bigint[], outcome text, reference text DEFAULT NULL) RETURNS void
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
+SET enable_nestloop = off AS $$
 DECLARE
     goods_ids text[];
     goods_units bigint[];
@@ -24,7 +25,7 @@ BEGIN
         PERFORM orderq.lock_goods(goods_ids);
         UPDATE orderq.goods SET stock = stock + returned.units, sold = sold - returned.units
         FROM unnest(goods_ids, goods_units) AS returned (id, units)
-        WHERE goods.id = returned.id;
+        WHERE goods.id = returned.id AND goods.id = ANY (goods_ids);
     END IF;
 END $$;
 

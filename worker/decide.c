@@ -50,7 +50,7 @@ int decide(struct batch *batch, int at_most)
 
     forget_uncommitted(batch);
     FOR_EACH_ENTRY (entry, batch) {
-        if (made < at_most && !entry->fault && !entry->decision->reply.intent) {
+        if (made < at_most && !entry->fault && !entry->is_copy && !entry->decision->reply.intent) {
             entry->decision->reply =
                 (struct reply){ .status = judge(batch, &entry->intent, entry->lot), .intent = &entry->intent };
             made++;

@@ -41,12 +41,14 @@ static void on_connected(enum store_outcome outcome, void *context)
 
 static void begin_batch(struct lane *lane, const struct claim *claim)
 {
-    const struct pool *pool = lane->worker->pool;
+    struct pool *pool = lane->worker->pool;
 
-    if (claim->taken_over)
-        pool_note_takeover(lane->worker->pool, claim->batch->entry_count);
-    lane->batch = claim->batch;
     lane->checks_ids = claim->taken_over || monotonic_ms() < pool->check_ids_until_ms;
+    if (claim->taken_over)
+        pool_note_takeover(pool, claim->batch->entry_count);
+    else if (lane->checks_ids)
+        pool_mark_copies(pool, claim->batch);
+    lane->batch = claim->batch;
     lane->checks_holdings = monotonic_ms() < pool->check_holdings_until_ms;
     lane->slice = lane->batch->entry_count;
     lane->wait_ms = 1;

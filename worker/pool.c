@@ -49,6 +49,14 @@ void pool_await_intent(struct pool *pool)
     queue_await_intent(pool->doorbell, on_doorbell, pool);
 }
 
+void pool_mark_copies(const struct pool *pool, struct batch *newest)
+{
+    FOR_EACH_LANE (lane, pool) {
+        if (lane->batch)
+            batch_mark_copies(newest, lane->batch);
+    }
+}
+
 void pool_note_takeover(struct pool *pool, int entry_count)
 {
     if (monotonic_ms() < pool->quiet_until_ms || pool->worker->postgres_outage.announced)

@@ -33,6 +33,9 @@ void pool_stop(struct pool *pool);
 /* When one connection has gone silent the others are likely to have too, and each would take a deadline to find out. */
 void pool_drop_idle_connections(struct pool *pool);
 
+/* Compares a batch that was just made with those in the lanes, all of which are older. */
+void pool_mark_copies(const struct pool *pool, struct batch *newest);
+
 /* From the lanes. */
 void pool_note_takeover(struct pool *pool, int entry_count);
 void pool_note_settled(struct pool *pool, const struct batch *batch);

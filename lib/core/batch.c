@@ -41,9 +41,9 @@ static void share_decisions(struct batch *batch, struct entry **valid, int count
 
     qsort(valid, count, sizeof *valid, compare_entry_ids);
     for (int i = 0; i < count; i++) {
-        if (!last || !g_str_equal(last->id, valid[i]->intent.id)) {
+        if (!last || !g_str_equal(last->any_use->id, valid[i]->intent.id)) {
             last = &batch->decisions[batch->decision_count++];
-            *last = (struct decision){ .id = valid[i]->intent.id };
+            *last = (struct decision){ .any_use = &valid[i]->intent };
         }
         valid[i]->decision = last;
     }
@@ -51,12 +51,31 @@ static void share_decisions(struct batch *batch, struct entry **valid, int count
 
 static int compare_id_to_decision(const void *id, const void *decision)
 {
-    return strcmp(id, ((const struct decision *)decision)->id);
+    return strcmp(id, ((const struct decision *)decision)->any_use->id);
 }
 
 struct decision *batch_decision(const struct batch *batch, const char *id)
 {
     return bsearch(id, batch->decisions, batch->decision_count, sizeof *batch->decisions, compare_id_to_decision);
+}
+
+/* Meta matters, because PostgreSQL may reject one use of an id for it and accept another. */
+static bool is_copy(const struct intent *a, const struct intent *b)
+{
+    return intent_same_purchase(a, b) && a->meta.length == b->meta.length &&
+           (a->meta.length == 0 || memcmp(a->meta.bytes, b->meta.bytes, a->meta.length) == 0);
+}
+
+void batch_mark_copies(struct batch *batch, const struct batch *older)
+{
+    FOR_EACH_ENTRY (entry, batch) {
+        const struct decision *theirs = entry->fault ? NULL : batch_decision(older, entry->intent.id);
+
+        if (theirs && is_copy(&entry->intent, theirs->any_use)) {
+            entry->is_copy = true;
+            batch->repeat_count++;
+        }
+    }
 }
 
 static guint hash_buyer(const void *key)
@@ -106,6 +125,7 @@ struct batch *batch_new(const char *name, const struct span *payloads, int count
         entry->payload = *payloads++;
         char *fault = intent_parse(&entry->intent, entry->payload, INTENT_FROM_QUEUE);
         entry->fault = fault ? batch_own(batch, fault) : NULL;
+        entry->is_copy = false;
         if (!fault) {
             join_lot(batch, entry);
             valid[valid_count++] = entry;

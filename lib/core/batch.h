@@ -28,8 +28,8 @@ struct buyer {
 
 /* The one decision that an id gets, however many entries carry it. */
 struct decision {
-    const char *id;
-    struct reply reply; /* reply.intent is the use of the id that was decided; NULL while there is none */
+    const struct intent *any_use; /* among this batch's entries */
+    struct reply reply;           /* reply.intent is the use of the id that was decided; NULL while there is none */
     bool committed;
     int order_offset; /* among the orders of one write */
 };
@@ -37,6 +37,7 @@ struct decision {
 struct entry {
     struct span payload;
     const char *fault; /* why it can never be decided; nothing below is then meaningful but intent.id */
+    bool is_copy;      /* of an entry in an older batch, which answers for both */
     struct lot *lot;
     struct decision *decision;
     struct intent intent;
@@ -68,6 +69,9 @@ const char *batch_copy(struct batch *batch, const char *text);
 struct decision *batch_decision(const struct batch *batch, const char *id);
 struct lot *batch_lot(const struct batch *batch, const char *goods_id);
 
+/* Marks the entries that an older batch has too. Writing them would wait for that batch's commit, and then fail. */
+void batch_mark_copies(struct batch *batch, const struct batch *older);
+
 /* Adds the buyer if new. Borrows `user_id`. */
 struct buyer *batch_buyer(struct batch *batch, const char *user_id, const struct lot *lot);
 
@@ -88,6 +92,6 @@ static inline bool entry_awaits_commit(const struct entry *entry)
  * first use. */
 static inline bool entry_is_dead(const struct entry *entry)
 {
-    return entry->fault || (entry->decision->reply.intent != &entry->intent &&
+    return entry->fault || (!entry->is_copy && entry->decision->reply.intent != &entry->intent &&
                             !intent_same_purchase(entry->decision->reply.intent, &entry->intent));
 }

@@ -58,7 +58,7 @@ static enum store_outcome take_decisions(const struct rows *rows, const struct s
         struct decision *decision = batch_decision(batch, rows_text(rows, row, 0));
         struct intent *first_use = batch_own(batch, g_new0(struct intent, 1));
 
-        g_strlcpy(first_use->id, decision->id, sizeof first_use->id);
+        g_strlcpy(first_use->id, decision->any_use->id, sizeof first_use->id);
         g_strlcpy(first_use->user_id, rows_text(rows, row, 1), sizeof first_use->user_id);
         g_strlcpy(first_use->goods_id, rows_text(rows, row, 2), sizeof first_use->goods_id);
         first_use->quantity = rows_integer(rows, row, 3, 0);
@@ -82,7 +82,7 @@ void store_read_decisions(struct store *store, struct batch *batch, store_callba
 
     FOR_EACH_DECISION (decision, batch) {
         if (!decision->committed)
-            array_add_text(ids, decision->id);
+            array_add_text(ids, decision->any_use->id);
     }
     store_request(query, (struct store_request){ store, take_decisions, batch, done, context });
 }
