@@ -71,9 +71,9 @@ static bool advance(struct reader *reader)
     if (parser->error != YAML_READER_ERROR) {
         const char *pasted = find_pasted(reader->bytes, parser->problem_mark.line);
 
-        if (!pasted && parser->context) { /* libyaml may notice only on the next line */
-            pasted = find_pasted(reader->bytes, parser->context_mark.line);
-            place.line = pasted ? (int)parser->context_mark.line + 1 : place.line;
+        if (!pasted && place.line > 1) { /* libyaml may notice only on the next line */
+            pasted = find_pasted(reader->bytes, parser->problem_mark.line - 1);
+            place.line -= pasted != NULL;
         }
         return node_error(&place, "not valid YAML: %s%s", parser->problem, pasted ? pasted : "");
     }

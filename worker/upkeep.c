@@ -171,7 +171,7 @@ static void sync_page(struct upkeep *upkeep)
 {
     const GArray *readings = upkeep->snapshot.readings;
     struct gate_sync sync = { upkeep->sync_token, upkeep->snapshot.digest, (struct reading *)readings->data,
-                              (int)readings->len };
+                              (int)readings->len, upkeep->worker->status.now_ms };
 
     queue_sync_gate(upkeep->worker->queue, &sync, upkeep->synced_count, on_page_synced, upkeep);
 }

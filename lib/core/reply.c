@@ -1,6 +1,6 @@
 #include "core/reply.h"
 
-#define STATUS_MEMBER ",\"status\":\""
+#define STATUS_MEMBER "\"status\":\""
 
 const struct status_meaning statuses[STATUS_COUNT] = {
     [STATUS_ACCEPTED] = { "accepted", 200, EXIT_DONE },
@@ -63,12 +63,8 @@ void reply_append_json(GString *out, const struct reply *reply)
         text_append(out, reply->stored);
         return;
     }
-    if (*reply->intent->id) {
-        append_text_member(out, "{\"id\":", reply->intent->id);
-        text_append(out, STATUS_MEMBER);
-    } else {
-        text_append(out, "{\"status\":\"");
-    }
+    append_text_member(out, "{\"id\":", *reply->intent->id ? reply->intent->id : NULL);
+    text_append(out, *reply->intent->id ? "," STATUS_MEMBER : "{" STATUS_MEMBER);
     text_append(out, statuses[reply->status].name);
     g_string_append_c(out, '"');
 

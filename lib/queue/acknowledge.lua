@@ -4,7 +4,7 @@
 -- ARGV    the batch's key, and then sections, each a name, a count of items, and the items:
 --           a decision's status   id, reply
 --           "dead"                payload, reason, status, id, reply
---           "readings"            goods, reading
+--           "readings"            goods, reading ('' if the goods does not exist)
 -- Returns the time, or nil if the batch was already acknowledged
 local batch, now = ARGV[1], now_ms()
 local count = redis.call('HGET', batch, 'count')
@@ -44,6 +44,26 @@ local function store_dead_letter(payload, reason, status, id, reply)
     end
 end
 
+local function store_readings(first, last)
+    local all, changed, times, removed, now_text = {}, {}, {}, 0, string.format('%d', now)
+    for i = first, last, 2 do
+        local goods, reading = ARGV[i], ARGV[i + 1]
+        all[#all + 1] = goods
+        if reading == '' then
+            removed = removed + redis.call('HDEL', readings, goods)
+        elseif reading_differs(goods, reading) then
+            local n = #changed
+            changed[n + 1], changed[n + 2], times[n + 1], times[n + 2] = goods, reading, goods, now_text
+        end
+    end
+    call_sliced('HSET', readings, changed)
+    call_sliced('HSET', sold_at, times)
+    call_sliced('HDEL', tickets, all)
+    if #changed + removed > 0 then
+        redis.call('HDEL', state, 'digest')
+    end
+end
+
 local at = 2
 while at < #ARGV do
     local section, first = ARGV[at], at + 2
@@ -53,14 +73,7 @@ while at < #ARGV do
             store_dead_letter(unpack(ARGV, i, i + 4))
         end
     elseif section == 'readings' then
-        if #store_readings(first, at - 1) > 0 then
-            redis.call('HDEL', state, 'digest')
-        end
-        if redis.call('EXISTS', tickets) == 1 then
-            for i = first, at - 1, 2 do
-                redis.call('HDEL', tickets, ARGV[i])
-            end
-        end
+        store_readings(first, at - 1)
     else
         store_decisions(section, first, at - 1)
     end

@@ -9,6 +9,7 @@ local line = prefix .. 'line'           -- list: the keys of unacknowledged batc
 local waiting = prefix .. 'waiting'     -- hash: id -> position .. purchase, for what the gate let in
 local rejected = prefix .. 'rejected'   -- hash: id -> reply, briefly, for such an intent that became a dead letter
 local readings = prefix .. 'readings'   -- hash: goods -> its last reading, as JSON
+local sold_at = prefix .. 'sold_at'     -- hash: goods -> when an acknowledgement last changed its reading
 local tickets = prefix .. 'tickets'     -- hash: goods -> tickets taken
 local workers = prefix .. 'workers'     -- hash: worker -> when it was last seen
 local state = prefix .. 'state'         -- hash: answered, rate, digest, and the counts of trimming
@@ -79,19 +80,6 @@ local function add_dead_letter(payload, reason, status)
     redis.call('HINCRBY', stats, status, 1)
 end
 
--- Stores the pairs of goods and reading ('' for none) in ARGV[first..last], and returns the goods that changed.
-local function store_readings(first, last)
-    local changed = {}
-    for i = first, last, 2 do
-        local goods, reading = ARGV[i], ARGV[i + 1]
-        if (redis.call('HGET', readings, goods) or '') ~= reading then
-            changed[#changed + 1] = goods
-            if reading == '' then
-                redis.call('HDEL', readings, goods)
-            else
-                redis.call('HSET', readings, goods, reading)
-            end
-        end
-    end
-    return changed
+local function reading_differs(goods, reading)
+    return (redis.call('HGET', readings, goods) or '') ~= reading
 end

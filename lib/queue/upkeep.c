@@ -29,6 +29,7 @@ void queue_sync_gate(struct queue *queue, const struct gate_sync *sync, int firs
     command_add_integer(command, first);
     command_add_integer(command, sync->count);
     command_add(command, sync->digest);
+    command_add_integer(command, sync->read_after_ms);
     for (int i = first; i < MIN(first + GATE_PAGE_GOODS, sync->count); i++)
         command_add_reading(command, &sync->readings[i], scratch);
     request_count(queue, command, done, context);

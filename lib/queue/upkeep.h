@@ -16,6 +16,7 @@ struct gate_sync {
     const char *digest;
     const struct reading *readings;
     int count;
+    int64_t read_after_ms; /* on Redis's clock */
 };
 
 /* Stores the page that starts at readings[first]. The count is 1 if the sync must start again from its first page. */

@@ -82,12 +82,21 @@ static void an_id_cannot_fake_a_status(void **state)
     assert_int_equal(reply_json_status(out->str), STATUS_SOLD_OUT);
 }
 
+static void a_reply_without_an_id_has_its_status(void **state)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+
+    reply_append_json(out, &(struct reply){ STATUS_INVALID, &(struct intent){ 0 }, .error = "why" });
+    assert_string_equal(out->str, "{\"status\":\"invalid\",\"error\":\"why\"}");
+    assert_int_equal(reply_json_status(out->str), STATUS_INVALID);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integer_ids_are_exact),      cmocka_unit_test(quantity_has_three_spellings),
         cmocka_unit_test(meta_keeps_its_bytes),       cmocka_unit_test(faults_name_their_cause),
-        cmocka_unit_test(an_id_cannot_fake_a_status),
+        cmocka_unit_test(an_id_cannot_fake_a_status), cmocka_unit_test(a_reply_without_an_id_has_its_status),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
