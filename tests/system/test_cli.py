@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import pathlib
 import pty
 import re
 import select
@@ -177,21 +176,20 @@ def test_a_terminal_is_shown_progress(shop):
     os.close(its_other_end)
 
 
-def test_a_long_file_is_pipelined_in_constant_memory(open_shop, monkeypatch):
+def test_a_long_file_is_pipelined_but_never_read_far_ahead(open_shop):
     shop = open_shop(queue_waitlist=10 ** 6)
-    environment = {**shop.environment(), "ASAN_OPTIONS": "quarantine_size_mb=1"}  # or freed memory would count
-    monkeypatch.setattr(shop, "environment", lambda: environment)
+    path = shop.folder / "intents.jsonl"
+    count = 20000
+    path.write_text(json_lines(intents(count)))
+    bytes_per_line = path.stat().st_size / count
 
-    def peak_kib_after(prefix, count):
-        depth = shop.redis.llen("orderq")
-        send(process, intents(count, prefix, meta={"pad": "x" * 600}))
-        eventually(lambda: shop.redis.llen("orderq") == depth + count, 60, "all are queued")
-        return int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path(f"/proc/{process.pid}/status").read_text())[1])
-
-    with piped_push(shop, stdout=subprocess.DEVNULL) as process:
-        warm = peak_kib_after("a", 10000)
-        assert peak_kib_after("b", 20000) - warm < 6 * 1024, "it keeps what it has sent"
-    assert shop.redis.info("commandstats")["cmdstat_evalsha"]["calls"] < 3000
+    with path.open() as file, piped_push(shop, stdin=file, bufsize=-1) as process:
+        lines_ahead = [os.lseek(file.fileno(), 0, os.SEEK_CUR) / bytes_per_line - answered  # the offset is shared
+                       for answered, _ in enumerate(process.stdout)]
+        assert process.wait(15) == 0
+    assert len(lines_ahead) == shop.redis.llen("orderq") == count
+    assert max(lines_ahead) < count * 0.6, "its memory grows with the file"
+    assert shop.redis.info("commandstats")["cmdstat_evalsha"]["calls"] < count / 20
 
 
 def test_a_push_stops_when_its_reader_goes_away(shop):

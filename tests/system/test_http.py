@@ -79,12 +79,12 @@ def validate(value, schema):
 
 def test_every_documented_response_is_given_as_documented(open_shop, token_file):
     shop = open_shop(http_token_file=token_file, queue_max_depth=1)
-    front = shop.front()
+    front, unguarded = shop.front(), shop.front(http_token_file=None)
     seen = set()
 
-    def check(method, template, status, id="", query="", body=None, headers=JSON, token=TOKEN):
-        response = front.request(method, template.format(id=id) + query, body,
-                                 {**headers, "Authorization": f"Bearer {token}"})
+    def check(method, template, status, id="", query="", body=None, headers=JSON, token=TOKEN, via=front):
+        response = via.request(method, template.format(id=id) + query, body,
+                               {**headers, "Authorization": f"Bearer {token}"})
         assert response.status == status, response.text
         documented = resolve(SPEC["paths"][template][method.lower()]["responses"][str(status)])
         content = documented["content"][response.getheader("Content-Type").partition(";")[0]]
@@ -102,7 +102,7 @@ def test_every_documented_response_is_given_as_documented(open_shop, token_file)
     shop.worker()
     check("GET", result, 200, "won", "?wait=20")
     check("POST", submit, 200, body=intent("won", 42, meta={"coupon": "SPRING"}))
-    check("POST", submit, 409, body=intent("late"))
+    check("POST", submit, 409, query="?wait=20", body=intent("late"))
     check("POST", submit, 409, query="?wait=20", body=intent("odd", goods="missing"))
     check("GET", result, 409, "odd")
     check("POST", submit, 422, body=intent("won"))
@@ -111,6 +111,7 @@ def test_every_documented_response_is_given_as_documented(open_shop, token_file)
     check("POST", submit, 400, query="?wait=soon", body=intent("a"))
     check("POST", submit, 413, body=" " * (64 * 1024 + 1))
     check("POST", submit, 415, body=intent("a"), headers={"Content-Type": "text/plain"})
+    await_reading(unguarded)
     check("GET", goods, 200, "phone")
     check("GET", "/healthz", 200)
     check("GET", "/metrics", 200)
@@ -119,12 +120,8 @@ def test_every_documented_response_is_given_as_documented(open_shop, token_file)
         check("GET", template, 400, "x" * 129)
     for method, template in (("POST", submit), ("GET", result), ("GET", goods), ("GET", "/metrics")):
         check(method, template, 401, "a", token="wrong")
+        check(method, template, 403, "a", headers={"User-Agent": "Mozilla/5.0", "Host": "shop.example"}, via=unguarded)
 
-    guarded, front = front, shop.front(http_token_file=None)
-    for method, template in (("POST", submit), ("GET", result), ("GET", goods), ("GET", "/metrics")):
-        check(method, template, 403, "a", headers={"User-Agent": "Mozilla/5.0", "Host": "shop.example"})
-
-    front = guarded
     shop.redis_server.stop()
     check("POST", submit, 503, body=intent("a"))
     for template in (result, goods, "/healthz"):

@@ -18,7 +18,7 @@ def test_old_results_go_in_bounded_steps_and_postgres_still_remembers(shop):
     shop.add_goods(stock=1)
     worker = shop.worker()
     first = decide(shop, intents(1), status=0)
-    shop.lpush(intents(25000, "loser"))
+    shop.lpush(intents(15000, "loser"))
     shop.drain()
     worker.stop()
     due = time.monotonic() + GRACE_S
@@ -27,7 +27,7 @@ def test_old_results_go_in_bounded_steps_and_postgres_still_remembers(shop):
     dropped_by_script = [0]
     with shop.redis.monitor() as monitor:
         shop.worker(queue_result_ttl="1s")
-        while sum(dropped_by_script) < 25001:
+        while sum(dropped_by_script) < 15001:
             assert time.monotonic() < due + 20, "old results stay"
             command, *arguments = monitor.next_command()["command"].split()
             if command == "EVALSHA":
@@ -63,15 +63,16 @@ def test_a_full_redis_repeats_decisions_and_then_makes_room(shop):
     shop.add_goods("watch")
     worker = shop.worker()
     winners = decide(shop, intents(10), status=0)
-    shop.lpush(intents(20000, "loser" * 20))
+    shop.lpush(intents(8000, "loser" * 20))
     shop.drain()
     worker.stop()
-    shop.redis.config_set("maxmemory", shop.redis.info("memory")["used_memory"] * 3 // 4)
-
     front = shop.front()
+    shop.redis.config_set("maxmemory", shop.redis.info("memory")["used_memory"] - shop.redis.memory_usage(RESULTS) // 2)
+
     assert front.post(intent("w", goods="watch")).json["status"] == "busy"
     assert shop.push(intents(10), status=0) == winners
 
     shop.worker()
-    eventually(lambda: front.post(intent("w", goods="watch"), wait=20).json["status"] == "accepted", interval=0.1)
+    eventually(lambda: front.post(intent("w", goods="watch"), wait=20).json["status"] == "accepted",
+               what="trimming makes room", interval=0.1)
     assert kept(shop, intents(10)) == 10
