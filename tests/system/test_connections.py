@@ -127,7 +127,7 @@ def test_a_postgres_certificate_must_name_the_host(started, open_shop, authority
     shop = open_shop(postgres=started(TlsPostgres(authority, "DNS:other.example")))
     shop.settings["postgres_url"] = verified(shop.settings["postgres_url"], authority)
 
-    assert "does not match host name" in check(shop, None)
+    assert "does not match host name" in check(shop, 3)
 
 
 # PostgreSQL
@@ -153,7 +153,7 @@ def test_a_postgres_password_from_a_file(started, open_shop, password_file):
     shop = open_shop(postgres=started(postgres))
     shop.sql(f"CREATE ROLE clerk LOGIN SUPERUSER PASSWORD '{PASSWORD}'")
     shop.settings["postgres_url"] = postgres.url(shop.database, "clerk:wrong-s3cret")
-    complaint = check(shop, None)
+    complaint = check(shop, 3)
     assert "password authentication failed" in complaint and "s3cret" not in complaint
 
     shop.settings.update(postgres_url=postgres.url(shop.database, "clerk"), postgres_password_file=password_file)

@@ -131,9 +131,10 @@ class PostgresPair:
     """A primary and a synchronous standby. url() names both."""
 
     def __init__(self, started):
-        setting = "synchronous_standby_names=*"
-        self.primary = started(Postgres(setting))
-        self.standby = started(Postgres(setting).copy_of(self.primary, standby=True))
+        # Without remote_apply, a standby that has yet to create a new database would end libpq's list of hosts.
+        settings = "synchronous_standby_names=*", "synchronous_commit=remote_apply"
+        self.primary = started(Postgres(*settings))
+        self.standby = started(Postgres(*settings).copy_of(self.primary, standby=True))
         self.hosts = f"{HOST}:{self.standby.port},{HOST}:{self.primary.port}"
 
     def url(self, database):
