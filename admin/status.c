@@ -28,7 +28,7 @@ static void print_counters(json_t *counters)
             g_string_append_printf(line, "%s%" PRId64 " %s", line->len ? ", " : "", member_integer(counters, name),
                                    name);
     }
-    print_line(LABEL "%s", "So far", line->len ? line->str : "nothing");
+    print_line(LABEL "%s", "Answered", line->len ? line->str : "nothing");
 }
 
 static void print_workers(const json_t *workers)

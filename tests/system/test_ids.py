@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from buying import at_once, decide, decide_past_the_gate, intents, ready_workers, statuses
+from buying import at_once, await_lock_waiter, decide, decide_past_the_gate, intents, ready_workers, statuses
+from servers import eventually
 from shop import intent
 
 FIRST = intent("a", "ann")
@@ -100,3 +101,29 @@ def test_awkward_ids_are_kept_exactly(shop):
     assert shop.sql("SELECT intent_id, user_id, goods_id FROM orderq.orders ORDER BY id") == [
         (each["id"], each["user_id"], each["goods_id"]) for each in wanted]
     assert shop.push(wanted, status=0) == replies == decide_past_the_gate(shop, wanted)
+
+
+def test_a_resent_intent_is_not_left_to_a_batch_that_redis_has_lost(shop):
+    shop.add_goods("pen")
+    shop.worker()
+    for _ in range(2):  # a repeat makes the lanes look out for more
+        decide_past_the_gate(shop, [intent("again", goods="pen")])
+    with shop.connect(autocommit=False) as holder:
+        holder.execute("SELECT FROM orderq.goods WHERE id = 'phone' FOR UPDATE")
+        shop.lpush([intent("a")])
+        await_lock_waiter(shop)
+        shop.redis.flushall()
+        shop.lpush([intent("a")])
+        eventually(lambda: shop.redis.llen("orderq") == 0)
+    assert eventually(lambda: shop.result("a"))["status"] == "accepted"
+
+
+def test_a_look_up_that_waits_sees_the_intent_join_the_queue(shop):
+    front = shop.front()
+
+    def push_once_awaited():
+        eventually(lambda: "orderq_waiting_requests 1" in front.get("/metrics").text)
+        shop.push([intent("a")])
+
+    response, _ = at_once(lambda: front.get("/v1/intents/a?wait=3"), push_once_awaited)
+    assert response.json == {"id": "a", "status": "queued", "position": 1}

@@ -156,3 +156,11 @@ def test_payments_cancels_and_expiry_race_beside_live_sales(shop):
         worker.stop()  # a backend reports its counts as it exits
     eventually(lambda: shop.value("SELECT numbackends FROM pg_stat_database WHERE datname = current_database()") == 1)
     assert shop.value("SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()") == 0
+
+
+def test_an_order_paid_without_a_reference_takes_the_first_that_comes(shop):
+    shop.add_goods()
+    shop.worker()
+    order_id = decide(shop, [intent("a")])[0]["order_id"]
+    answers = [shop.value("SELECT orderq.pay(%s, %s)", order_id, reference) for reference in (None, "R1", "R1", "R2")]
+    assert answers == ["paid", "paid", "paid", "duplicate"]

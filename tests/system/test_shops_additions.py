@@ -1,0 +1,55 @@
+"""What a shop adds to its database, such as triggers, time limits and long transactions, stalls nobody else."""
+
+from buying import decide, decide_past_the_gate, intents, statuses
+from servers import eventually
+from shop import intent
+
+
+def add_trigger(shop, event, body):
+    shop.sql(f"""CREATE FUNCTION shops_own() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN NEW; END $$;
+                 CREATE TRIGGER shops_own BEFORE {event} ON orderq.orders FOR EACH ROW EXECUTE FUNCTION shops_own()""")
+
+
+def test_an_order_that_a_trigger_refuses_is_a_dead_letter_and_its_sender_is_told(shop):
+    shop.add_goods()
+    add_trigger(shop, "INSERT", "IF NEW.user_id = 'banned' THEN RAISE 'no sale to this buyer'; END IF")
+    shop.worker()
+    replies = decide(shop, [intent("a"), intent("b", "banned"), intent("c")])
+    assert statuses(replies) == ["accepted", "invalid", "accepted"]
+    assert "no sale to this buyer" in replies[1]["error"]
+    assert len(shop.dead_letters()) == 1
+    shop.check_books(phone=100)
+
+
+def test_a_write_too_slow_for_statement_timeout_is_split(shop):
+    shop.add_goods()
+    add_trigger(shop, "INSERT", "PERFORM pg_sleep(0.01)")
+    shop.sql(f"ALTER DATABASE {shop.database} SET statement_timeout = '400ms'")
+    shop.lpush(intents(60))
+    shop.worker()
+    shop.drain()
+    assert shop.stats()["accepted"] == 60 and not shop.dead_letters()
+
+
+def test_the_gate_stays_fresh_while_expiry_fails(shop):
+    shop.add_goods(pay_within="1 ms")
+    shop.add_goods("pen", 0)
+    add_trigger(shop, "UPDATE", "RAISE insufficient_privilege")
+    worker = shop.worker()
+    decide_past_the_gate(shop, [intent("a"), intent("b", goods="pen")])
+    eventually(lambda: "could not expire orders" in worker.log())
+    shop.admin("goods", "restock", "pen", 5)
+    eventually(lambda: statuses(decide(shop, [intent("c", goods="pen")])) == ["accepted"], 5)
+
+
+def test_a_locked_goods_row_holds_up_the_expiry_of_no_other_goods(shop):
+    shop.add_goods(pay_within="1 hour")
+    shop.add_goods("pen", 1, pay_within="1 hour")
+    shop.worker()
+    decide_past_the_gate(shop, [intent("a"), intent("b", goods="pen")])
+    with shop.connect(autocommit=False) as holder:
+        holder.execute("UPDATE orderq.goods SET name = 'renamed' WHERE id = 'phone'")
+        shop.sql("UPDATE orderq.orders SET expires_at = now()")
+        eventually(lambda: shop.stock("pen") == 1, 5)
+        assert shop.stock() == 99
+    eventually(lambda: shop.stock() == 100, 5)
