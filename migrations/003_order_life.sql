@@ -50,6 +50,8 @@ BEGIN
     IF locked.status = 'pending' THEN
         PERFORM orderq.close_orders(ARRAY[order_id], 'paid', reference);
         RETURN 'paid';
+    ELSIF locked.status = 'paid' AND locked.payment_ref IS NULL AND reference IS NOT NULL THEN
+        UPDATE orderq.orders SET payment_ref = reference WHERE id = order_id; -- so that another one is told apart
     END IF;
     RETURN CASE WHEN locked.payment_ref <> reference THEN 'duplicate' ELSE locked.status END;
 END $$;
@@ -67,18 +69,32 @@ BEGIN
     RETURN locked.status;
 END $$;
 
--- Expires the longest overdue orders, passing over any that are being paid, and returns how many.
+-- Expires the longest overdue orders, and returns how many. It passes over those that are being paid, and those of
+-- goods that someone keeps locked.
 CREATE FUNCTION orderq.expire(at_most integer) RETURNS integer
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET lock_timeout = '200ms'
 AS $$
 DECLARE
-    overdue bigint[] := ARRAY(SELECT id FROM orderq.orders WHERE status = 'pending' AND expires_at <= now()
-                              ORDER BY expires_at LIMIT at_most FOR NO KEY UPDATE SKIP LOCKED);
+    overdue bigint[];
+    locked_goods text[] := '{}';
 BEGIN
-    IF cardinality(overdue) > 0 THEN
-        PERFORM orderq.close_orders(overdue, 'expired');
-    END IF;
-    RETURN cardinality(overdue);
+    FOR attempt IN 1 .. 2 LOOP
+        BEGIN
+            overdue := ARRAY(SELECT id FROM orderq.orders
+                             WHERE status = 'pending' AND expires_at <= now() AND goods_id <> ALL (locked_goods)
+                             ORDER BY expires_at LIMIT at_most FOR NO KEY UPDATE SKIP LOCKED);
+            IF cardinality(overdue) > 0 THEN
+                PERFORM orderq.close_orders(overdue, 'expired');
+            END IF;
+            RETURN cardinality(overdue);
+        EXCEPTION WHEN lock_not_available THEN
+            locked_goods := ARRAY(
+                SELECT goods_id
+                FROM (SELECT DISTINCT goods_id FROM orderq.orders WHERE status = 'pending' AND expires_at <= now()) AS due
+                WHERE NOT EXISTS (SELECT FROM orderq.goods WHERE id = goods_id FOR NO KEY UPDATE SKIP LOCKED));
+        END;
+    END LOOP;
+    RETURN 0;
 END $$;

@@ -27,16 +27,11 @@ struct push {
     bool is_done;
 };
 
-static size_t bytes_held(const struct submission *submission)
-{
-    return submission->applicant.members ? strlen(submission->applicant.members) : 0;
-}
-
 static void add(struct push *push, struct submission *submission)
 {
     submission->wait_ms = push->options.wait_ms;
     g_queue_push_tail(&push->window, submission);
-    push->window_bytes += bytes_held(submission);
+    push->window_bytes += submission_bytes(submission);
     if (!submission->is_answered)
         submitter_add(push->submitter, submission);
 }
@@ -110,7 +105,7 @@ static void advance(evutil_socket_t unused, short what, void *context)
             struct submission *submission = g_queue_pop_head(&push->window);
 
             printer_add(&push->printer, submission);
-            push->window_bytes -= bytes_held(submission);
+            push->window_bytes -= submission_bytes(submission);
             submission_free(submission);
         }
         if (!printer_flush(&push->printer) && push->lines)

@@ -22,6 +22,8 @@ void submission_fail(struct submission *submission, enum status status, const ch
     applicant->stored = g_strdup(cause);
     applicant->reply = (struct reply){ .status = status, .intent = &applicant->intent, .error = applicant->stored };
     submission->is_answered = true;
+    if (status == STATUS_INVALID && submission->has_made_id)
+        applicant->intent.id[0] = '\0';
 }
 
 static void make_id(char *id)
@@ -63,6 +65,7 @@ struct submission *submission_new(struct span json, enum intent_source source)
         g_autofree char *members = applicant->members;
 
         make_id(applicant->intent.id);
+        submission->has_made_id = true;
         applicant->members = g_strconcat("\"id\":\"", applicant->intent.id, "\",", members, NULL);
     }
     return submission;
@@ -93,6 +96,11 @@ bool submission_is_undecided(const struct submission *submission)
 {
     return submission->applicant.reply.status == STATUS_QUEUED ||
            submission->applicant.reply.status == STATUS_NOT_FOUND;
+}
+
+size_t submission_bytes(const struct submission *submission)
+{
+    return submission->applicant.members ? strlen(submission->applicant.members) : 0;
 }
 
 struct submission *submission_of(struct applicant *applicant)

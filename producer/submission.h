@@ -6,7 +6,7 @@
 struct submission {
     GList link; /* for whichever queue holds it */
     int64_t wait_ms, deadline_ms;
-    bool is_answered;
+    bool is_answered, has_made_id;
     void *context; /* the owner's */
     struct applicant applicant;
 };
@@ -22,6 +22,7 @@ void submission_fail(struct submission *submission, enum status status, const ch
 /* Whether the reply leaves a decision still to come. An unknown id may be on its way by plain LPUSH. */
 bool submission_is_undecided(const struct submission *submission);
 
+size_t submission_bytes(const struct submission *submission);
 struct submission *submission_of(struct applicant *applicant);
 
 /* The submission is its owner's again. */

@@ -7,6 +7,8 @@
 #include "redis/durability.h"
 
 #define CHECK_LASTS_MS 250
+#define PROBLEM_LASTS_MS 20
+#define GIVING_UP_LASTS_MS 3000 /* so that the rest of a long file is answered at once */
 #define WATCH_EVERY_MS 500
 #define PATIENCE_MS 5000 /* above a lease, so that a dead worker's batch is taken over first */
 #define BUSY_RETRY_MS 10
@@ -151,7 +153,7 @@ static void admit(struct submitter *submitter)
         struct submission *submission = g_queue_pop_head_link(&submitter->pending)->data;
 
         submitter->call[submitter->call_count++] = &submission->applicant;
-        bytes += submission->applicant.members ? strlen(submission->applicant.members) : 0;
+        bytes += submission_bytes(submission);
     }
     queue_admit(submitter->queue, submitter->call, submitter->call_count, has_patience(submitter), on_admitted,
                 submitter);
@@ -198,14 +200,18 @@ static void check(struct submitter *submitter)
 static void on_next_call(evutil_socket_t unused, short what, void *context)
 {
     struct submitter *submitter = context;
+    const char *problem = submitter_problem(submitter);
+    int64_t age_ms = monotonic_ms() - submitter->checked_at_ms;
+    bool has_given_up = submitter->is_patient && !has_patience(submitter);
 
-    if (submitter_problem(submitter) || redis_generation(submitter->queue->redis) != submitter->checked_generation ||
-        monotonic_ms() - submitter->checked_at_ms > CHECK_LASTS_MS) {
+    submitter->is_calling = true;
+    if (problem && age_ms < (has_given_up ? GIVING_UP_LASTS_MS : PROBLEM_LASTS_MS))
+        fail_call(submitter, problem);
+    else if (problem || age_ms > CHECK_LASTS_MS ||
+             redis_generation(submitter->queue->redis) != submitter->checked_generation)
         check(submitter);
-    } else {
-        submitter->is_calling = true;
+    else
         admit(submitter);
-    }
 }
 
 void submitter_add(struct submitter *submitter, struct submission *submission)

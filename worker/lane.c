@@ -10,6 +10,7 @@
 #include "worker/pool.h"
 
 #define RENEW_EVERY_MS (LEASE_MS / 3)
+#define LOCK_TRIES_BEFORE_LOGGING 3
 #define LONGEST_TURN_WAIT_MS 32
 
 static void drop_batch(struct lane *lane)
@@ -21,7 +22,7 @@ static void drop_batch(struct lane *lane)
 static void fail(struct lane *lane, enum store_outcome outcome)
 {
     worker_report_failure(lane->worker, lane->store, outcome);
-    lane->failures = MAX(lane->failures, 1);
+    lane->backs_off = true;
     lane_enter(lane, lane->batch ? LANE_HANDING_BACK : LANE_BACKING_OFF);
 }
 
@@ -47,15 +48,16 @@ static void begin_batch(struct lane *lane, const struct claim *claim)
     if (claim->taken_over)
         pool_note_takeover(pool, claim->batch->entry_count);
     else if (lane->checks_ids)
-        pool_mark_copies(pool, claim->batch);
+        pool_mark_copies(pool, claim->batch, claim->older);
     lane->batch = claim->batch;
     lane->checks_holdings = monotonic_ms() < pool->check_holdings_until_ms;
     lane->slice = lane->batch->entry_count;
-    lane->wait_ms = 1;
+    lane->turn_wait_ms = 1;
+    lane->backs_off = false;
     timer_start(lane->renewal, RENEW_EVERY_MS);
 
     /* With nobody ahead and nobody behind, there is nothing to learn or to tell. */
-    lane_enter(lane, claim->is_first && claim->left_in_queue == 0 ? LANE_READING_GOODS : LANE_TAKING_TURN);
+    lane_enter(lane, !claim->older[0] && claim->left_in_queue == 0 ? LANE_READING_GOODS : LANE_TAKING_TURN);
 }
 
 static void on_claimed(const struct claim *claim, void *context)
@@ -87,8 +89,7 @@ static void decide_and_write(struct lane *lane)
     } else if (spares_those_ahead(lane->batch)) {
         lane_enter(lane, LANE_WRITING);
     } else {
-        lane->wait_ms = MIN(2 * lane->wait_ms, LONGEST_TURN_WAIT_MS);
-        lane_enter(lane, LANE_WAITING);
+        lane_enter(lane, LANE_AWAITING_TURN);
     }
 }
 
@@ -107,9 +108,9 @@ static void on_read(enum store_outcome outcome, void *context)
 
     if (outcome != STORE_DONE)
         fail(lane, outcome);
-    else if (lane->state < LANE_READING_DECISIONS && lane->checks_ids)
+    else if (lane->state == LANE_READING_GOODS && lane->checks_ids)
         lane_enter(lane, LANE_READING_DECISIONS);
-    else if (lane->state < LANE_READING_HOLDINGS && lane->checks_holdings && has_limits(lane->batch))
+    else if (lane->state != LANE_READING_HOLDINGS && lane->checks_holdings && has_limits(lane->batch))
         lane_enter(lane, LANE_READING_HOLDINGS);
     else
         decide_and_write(lane);
@@ -146,13 +147,19 @@ static void on_written(enum store_outcome outcome, void *context)
         lane_enter(lane, LANE_TAKING_TURN);
         break;
     case STORE_LOCKED:
-        lane->wait_ms = backoff_ms(&lane->failures);
-        if (lane->failures > 3)
+        if (lane->failures >= LOCK_TRIES_BEFORE_LOGGING)
             worker_report_failure(lane->worker, lane->store, outcome);
-        lane_enter(lane, LANE_WAITING);
+        lane_enter(lane, LANE_AWAITING_LOCK);
         break;
     case STORE_REJECTED:
         isolate_rejected(lane);
+        break;
+    case STORE_TOO_SLOW:
+        lane->slice = lane->decided / 2;
+        if (lane->slice)
+            decide_and_write(lane);
+        else
+            fail(lane, outcome);
         break;
     case STORE_NO_SCHEMA:
     case STORE_FAILED:
@@ -180,14 +187,14 @@ static void on_handed_back(int64_t unused, void *context)
     struct lane *lane = context;
 
     drop_batch(lane);
-    lane_enter(lane, lane->failures ? LANE_BACKING_OFF : LANE_CLAIMING);
+    lane_enter(lane, lane->backs_off ? LANE_BACKING_OFF : LANE_CLAIMING);
 }
 
 static void on_timer(evutil_socket_t unused, short what, void *context)
 {
     struct lane *lane = context;
 
-    lane_enter(lane, lane->state == LANE_WAITING ? LANE_TAKING_TURN : LANE_CONNECTING);
+    lane_enter(lane, lane->batch ? LANE_TAKING_TURN : LANE_CONNECTING);
 }
 
 static void on_renewed(int64_t unused, void *context)
@@ -199,7 +206,7 @@ static void on_renewal_due(evutil_socket_t unused, short what, void *context)
 {
     struct lane *lane = context;
 
-    if (lane->state < LANE_ACKNOWLEDGING && monotonic_ms() - lane->entered_at_ms <= RENEW_EVERY_MS)
+    if (lane->state != LANE_HANDING_BACK && monotonic_ms() - lane->entered_at_ms <= RENEW_EVERY_MS)
         queue_set_lease(lane->worker->queue, lane->batch, LEASE_MS, on_renewed, NULL);
 }
 
@@ -210,7 +217,7 @@ static enum lane_state allowed_state(const struct lane *lane, enum lane_state wa
         return wanted == LANE_CLAIMING && !store_is_connected(lane->store) ? LANE_CONNECTING : wanted;
     if (!lane->batch)
         return LANE_STOPPED;
-    return wanted == LANE_WAITING ? LANE_HANDING_BACK : wanted;
+    return wanted == LANE_AWAITING_TURN || wanted == LANE_AWAITING_LOCK ? LANE_HANDING_BACK : wanted;
 }
 
 void lane_enter(struct lane *lane, enum lane_state state)
@@ -242,8 +249,9 @@ void lane_enter(struct lane *lane, enum lane_state state)
     case LANE_READING_HOLDINGS:
         store_read_holdings(lane->store, lane->batch, on_read, lane);
         break;
-    case LANE_WAITING:
-        timer_start(lane->timer, lane->wait_ms);
+    case LANE_AWAITING_TURN:
+        lane->turn_wait_ms = MIN(2 * lane->turn_wait_ms, LONGEST_TURN_WAIT_MS);
+        timer_start(lane->timer, lane->turn_wait_ms);
         break;
     case LANE_WRITING:
         store_write(lane->store, lane->batch, on_written, lane);
@@ -254,6 +262,7 @@ void lane_enter(struct lane *lane, enum lane_state state)
     case LANE_HANDING_BACK:
         queue_set_lease(worker->queue, lane->batch, 0, on_handed_back, lane);
         break;
+    case LANE_AWAITING_LOCK:
     case LANE_BACKING_OFF:
         timer_start(lane->timer, backoff_ms(&lane->failures));
         break;

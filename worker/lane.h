@@ -15,7 +15,8 @@ enum lane_state {
     LANE_READING_GOODS,     /* PostgreSQL, for stock and terms */
     LANE_READING_DECISIONS, /* PostgreSQL, for ids that are already decided */
     LANE_READING_HOLDINGS,  /* PostgreSQL, for what buyers hold under a limit */
-    LANE_WAITING,           /* a timer: older batches need the stock, or someone holds a row */
+    LANE_AWAITING_TURN,     /* a timer, or another lane: older batches need the stock */
+    LANE_AWAITING_LOCK,     /* a timer: someone holds a row */
     LANE_WRITING,           /* PostgreSQL, for the commit */
     LANE_ACKNOWLEDGING,     /* Redis, to publish the decisions and forget the batch */
     LANE_HANDING_BACK,      /* Redis, to end the lease */
@@ -29,12 +30,13 @@ struct lane {
     enum lane_state state;
     int64_t entered_at_ms;
     struct event *timer, *renewal;
-    int failures, wait_ms;
+    int failures, turn_wait_ms;
+    bool backs_off; /* once the batch is handed back */
 
     struct batch *batch;
     bool checks_ids, checks_holdings; /* see struct pool */
-    int slice;   /* the most decisions in one write; it narrows to find an entry that is rejected */
-    int decided; /* in the write under way */
+    int slice;                        /* the most decisions in one write; it narrows when one is rejected or too slow */
+    int decided;                      /* in the write under way */
 };
 
 /* Returns false, having logged the cause, if the PostgreSQL settings are bad. */

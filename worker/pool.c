@@ -49,11 +49,11 @@ void pool_await_intent(struct pool *pool)
     queue_await_intent(pool->doorbell, on_doorbell, pool);
 }
 
-void pool_mark_copies(const struct pool *pool, struct batch *newest)
+void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *const *older)
 {
     FOR_EACH_LANE (lane, pool) {
-        if (lane->batch)
-            batch_mark_copies(newest, lane->batch);
+        if (lane->batch && g_strv_contains(older, lane->batch->name))
+            batch_mark_copies(batch, lane->batch);
     }
 }
 
@@ -72,7 +72,7 @@ void pool_note_settled(struct pool *pool, const struct batch *batch)
     if (batch->returning_buyer_count)
         pool->check_holdings_until_ms = monotonic_ms() + KEEP_CHECKING_MS;
     FOR_EACH_LANE (lane, pool) {
-        if (lane->state == LANE_WAITING && !lane->failures)
+        if (lane->state == LANE_AWAITING_TURN)
             lane_enter(lane, LANE_TAKING_TURN);
     }
 }
@@ -87,7 +87,7 @@ void pool_stop(struct pool *pool)
 {
     pool->stopping = true;
     FOR_EACH_LANE (lane, pool) {
-        if (lane->state == LANE_WAITING)
+        if (lane->state == LANE_AWAITING_TURN || lane->state == LANE_AWAITING_LOCK)
             lane_enter(lane, LANE_HANDING_BACK);
         else if (lane->state == LANE_IDLE || lane->state == LANE_CONNECTING || lane->state == LANE_BACKING_OFF)
             lane_enter(lane, LANE_STOPPED);

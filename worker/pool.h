@@ -33,8 +33,9 @@ void pool_stop(struct pool *pool);
 /* When one connection has gone silent the others are likely to have too, and each would take a deadline to find out. */
 void pool_drop_idle_connections(struct pool *pool);
 
-/* Compares a batch that was just made with those in the lanes, all of which are older. */
-void pool_mark_copies(const struct pool *pool, struct batch *newest);
+/* Compares a batch with those in the lanes that Redis names as older. A lane may also hold one that Redis has lost in a
+ * failover, whose entries are back in the queue; that one answers for nothing. */
+void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *const *older);
 
 /* From the lanes. */
 void pool_note_takeover(struct pool *pool, int entry_count);

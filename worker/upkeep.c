@@ -13,7 +13,7 @@
 #define ROUND_MS 400 /* so that a change to goods reaches the gate well within a second */
 #define CHECK_DURABILITY_EVERY_MS 2000
 
-/* In the order of a round. Each names what it waits for. */
+/* A round goes through them in this order, passing over those that are not due. Each names what it waits for. */
 enum chore {
     CHORE_HEARTBEAT,    /* Redis, for the digest of the gate's readings */
     CHORE_STATUS,       /* Redis, for the backlog, and whether the queue is paused */
@@ -34,6 +34,7 @@ struct upkeep {
     bool leaving;
 
     int64_t round_ends_ms, expired;
+    struct outage expiry_outage;
     char *gate_digest, *sync_token;
     struct gate_snapshot snapshot;
     int synced_count;
@@ -83,10 +84,10 @@ static void after_postgres(struct upkeep *upkeep, enum store_outcome outcome, en
 {
     struct worker *worker = upkeep->worker;
 
-    worker->postgres_up = outcome == STORE_DONE || outcome == STORE_LOCKED || outcome == STORE_STALE;
-    if (!worker->postgres_up)
+    worker->postgres_up = outcome == STORE_DONE;
+    if (outcome != STORE_DONE)
         worker_report_failure(worker, upkeep->store, outcome);
-    begin(upkeep, worker->postgres_up ? next : CHORE_TRIM_RESULTS);
+    begin(upkeep, outcome == STORE_DONE ? next : CHORE_TRIM_RESULTS);
 }
 
 static void on_connected(enum store_outcome outcome, void *context)
@@ -98,16 +99,21 @@ static void on_connected(enum store_outcome outcome, void *context)
     after_postgres(upkeep, outcome, CHORE_EXPIRE);
 }
 
+/* Whatever else keeps orders from expiring, the gate must not go stale over it. */
 static void on_expired(enum store_outcome outcome, void *context)
 {
     struct upkeep *upkeep = context;
 
-    upkeep->worker->counts.expired += upkeep->expired;
-    if (outcome == STORE_REJECTED || outcome == STORE_ALREADY_DECIDED) { /* the gate must not go stale over it */
-        worker_report_failure(upkeep->worker, upkeep->store, outcome);
-        outcome = STORE_DONE;
+    if (outcome == STORE_UNREACHABLE) {
+        after_postgres(upkeep, outcome, CHORE_READ_GOODS);
+        return;
     }
-    after_postgres(upkeep, outcome, CHORE_READ_GOODS);
+    if (outcome == STORE_DONE)
+        outage_end(&upkeep->expiry_outage, "orders expire again");
+    else
+        outage_report(&upkeep->expiry_outage, "could not expire orders: %s", store_failure(upkeep->store));
+    upkeep->worker->counts.expired += upkeep->expired;
+    begin(upkeep, CHORE_READ_GOODS);
 }
 
 static void on_goods(enum store_outcome outcome, void *context)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/listener.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -32,11 +33,34 @@ struct http_server {
 /* A listener's error callback is given only the evhttp. Each program has one server. */
 static struct http_server *the_server;
 
+/* evhttp would format it anew for every reply. */
+static const char *date_header(void)
+{
+    static char text[64];
+    static time_t formatted_at;
+    time_t now = time(NULL);
+
+    if (now != formatted_at)
+        evutil_date_rfc1123(text, sizeof text, NULL);
+    formatted_at = now;
+    return text;
+}
+
+/* A socket nearly always has room for a reply, so asking first would only cost a system call and a turn of the loop. */
+static void write_now(struct evhttp_connection *connection)
+{
+    struct bufferevent *socket = evhttp_connection_get_bufferevent(connection);
+
+    event_base_active_by_fd(bufferevent_get_base(socket), bufferevent_getfd(socket), EV_WRITE);
+}
+
 void http_reply(struct evhttp_request *request, int code, const char *content_type, struct span body)
 {
     struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+    struct evhttp_connection *connection = evhttp_request_get_connection(request); /* NULL if it has closed */
 
     evhttp_add_header(headers, "Content-Type", content_type);
+    evhttp_add_header(headers, "Date", date_header());
     if (evhttp_request_get_command(request) != EVHTTP_REQ_POST)
         evhttp_add_header(headers, "Cache-Control", "no-store");
     if (code == HTTP_SERVUNAVAIL)
@@ -46,6 +70,8 @@ void http_reply(struct evhttp_request *request, int code, const char *content_ty
     if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
         evbuffer_add(evhttp_request_get_output_buffer(request), body.bytes, body.length);
     evhttp_send_reply(request, code, NULL, NULL);
+    if (connection)
+        write_now(connection);
 }
 
 void http_reply_json(struct evhttp_request *request, int code, json_t *json)

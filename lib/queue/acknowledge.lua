@@ -38,7 +38,7 @@ end
 local function store_dead_letter(payload, reason, status, id, reply)
     add_dead_letter(payload, reason, status)
     -- If the gate let this very entry in, its sender may be waiting for an answer.
-    if string.find(payload, '^{"queued_at":') and redis.call('HDEL', waiting, id) == 1 then
+    if string.find(payload, '^' .. STAMPED) and redis.call('HDEL', waiting, id) == 1 then
         redis.call('HSET', rejected, id, reply)
         redis.call('EXPIRE', rejected, 600)
     end

@@ -8,7 +8,7 @@
 local max_depth, waitlist, stops_when_busy = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == 'stop'
 local FIRST, FIELDS = 4, 5
 local full, now, depth = is_full(), now_ms(), redis.call('LLEN', queue)
-local stamp = string.format('{"queued_at":%d,', now)
+local stamp = STAMPED .. string.format('%d,', now)
 
 if depth == 0 then
     redis.call('UNLINK', tickets)
@@ -48,7 +48,7 @@ for n, id in ipairs(ids) do
         elseif decided[n] then
             answers[n + 1] = earlier
         else
-            answers[n + 1] = tonumber(string.match(earlier, '^%d+'))
+            answers[n + 1] = position_in(earlier)
             counts.queued = counts.queued or 0 -- still a write, or WAIT would confirm nothing
         end
     elseif purchase == '' then

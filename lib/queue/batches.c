@@ -24,8 +24,10 @@ void queue_await_intent(struct queue *queue, queue_count_callback *done, void *c
 }
 
 /* MessagePack has three headers for a string of under 64 KiB: the length in five bits, in one byte, or in two. */
-static void split_chunk(GArray *entries, const uint8_t *at, const uint8_t *end)
+static GArray *split_entries(const uint8_t *at, const uint8_t *end)
 {
+    GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct span));
+
     while (at < end) {
         ptrdiff_t length_bytes = *at == 0xda ? 2 : *at == 0xd9, length = length_bytes ? 0 : *at & 0x1f;
 
@@ -35,21 +37,23 @@ static void split_chunk(GArray *entries, const uint8_t *at, const uint8_t *end)
         g_array_append_val(entries, entry);
         at += entry.length;
     }
+    return entries;
 }
 
 static struct batch *open_batch(const redisReply *reply)
 {
     const redisReply *chunks = reply_at(reply, 1);
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct span));
-    g_autofree uint8_t **copies = g_new(uint8_t *, chunks->elements + 1);
+    size_t length = 0;
 
-    for (size_t i = 0; i < chunks->elements; i++) {
-        copies[i] = g_memdup2(chunks->element[i]->str, chunks->element[i]->len);
-        split_chunk(entries, copies[i], copies[i] + chunks->element[i]->len);
-    }
-    struct batch *batch = batch_new(reply_text(reply_at(reply, 0)), (struct span *)entries->data, (int)entries->len);
     for (size_t i = 0; i < chunks->elements; i++)
-        batch_own(batch, copies[i]);
+        length += chunks->element[i]->len;
+    uint8_t *bytes = g_malloc(length + 1), *end = bytes;
+    for (size_t i = 0; i < chunks->elements; i++)
+        end = mempcpy(end, chunks->element[i]->str, chunks->element[i]->len);
+
+    g_autoptr(GArray) entries = split_entries(bytes, end);
+    struct batch *batch = batch_new(reply_text(reply_at(reply, 0)), (struct span *)entries->data, (int)entries->len);
+    batch_own(batch, bytes);
     batch->now_ms = reply_integer(reply_at(reply, 2));
     return batch;
 }
@@ -57,13 +61,18 @@ static struct batch *open_batch(const redisReply *reply)
 static void on_claimed(const redisReply *reply, const struct request *request)
 {
     struct claim claim = { .outcome = !reply ? CLAIM_UNCONFIRMED : reply->str ? CLAIM_PAUSED : CLAIM_NO_WORK };
+    g_autoptr(GPtrArray) older = g_ptr_array_new();
 
-    if (reply && reply->type == REDIS_REPLY_ARRAY)
+    if (reply && reply->type == REDIS_REPLY_ARRAY) {
+        for (size_t i = 0; i < reply_at(reply, 3)->elements; i++)
+            g_ptr_array_add(older, reply_at(reply, 3)->element[i]->str);
+        g_ptr_array_add(older, NULL);
         claim = (struct claim){ .outcome = CLAIM_MADE,
                                 .batch = open_batch(reply),
-                                .is_first = reply_integer(reply_at(reply, 3)) == 0,
+                                .older = (const char *const *)older->pdata,
                                 .taken_over = reply_integer(reply_at(reply, 4)),
                                 .left_in_queue = reply_integer(reply_at(reply, 5)) };
+    }
     ((claim_callback *)request->done)(&claim, request->context);
 }
 

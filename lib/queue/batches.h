@@ -18,8 +18,8 @@ struct claim {
         CLAIM_PAUSED,
         CLAIM_UNCONFIRMED
     } outcome;
-    struct batch *batch; /* the callback's to free */
-    bool is_first;       /* no older batch is unacknowledged */
+    struct batch *batch;      /* the callback's to free */
+    const char *const *older; /* the names of the unacknowledged batches before it; ends with NULL */
     bool taken_over;
     int64_t left_in_queue;
 };

@@ -2,11 +2,11 @@
 -- Takes over the oldest lapsed batch, or else moves the oldest intents into a new one.
 --
 -- ARGV    the key for a new batch, lease in ms, most entries, most bytes, largest entry, reason for a larger one
--- Returns "paused"; or nil if there is no work; or the batch's key, its chunks, the time, the number of batches before
+-- Returns "paused"; or nil if there is no work; or the batch's key, its chunks, the time, the keys of the batches before
 --         it, whether it was taken over, and the intents left in the queue. A chunk is some entries as MessagePack
 --         strings. They stay apart because Lua hashes every string that it makes, and joining makes many.
-local batch, lease_ms, max_count, max_bytes, max_entry_bytes = ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]),
-    tonumber(ARGV[5])
+local batch, lease_ms = ARGV[1], ARGV[2]
+local max_count, max_bytes, max_entry_bytes = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 if redis.call('EXISTS', paused) == 1 then
     return 'paused'
 end
@@ -15,7 +15,8 @@ local now, batches = now_ms(), redis.call('LRANGE', line, 0, -1)
 for place, older in ipairs(batches) do
     if has_lapsed(older, now) then
         redis.call('HSET', older, 'lease', now + lease_ms)
-        return { older, redis.call('LRANGE', chunks_of(older), 0, -1), now, place - 1, 1, redis.call('LLEN', queue) }
+        local chunks = redis.call('LRANGE', chunks_of(older), 0, -1)
+        return { older, chunks, now, { unpack(batches, 1, place - 1) }, 1, redis.call('LLEN', queue) }
     end
 end
 
@@ -49,4 +50,4 @@ for _, payload in ipairs(oversized) do
     add_dead_letter(payload, ARGV[6], 'invalid')
 end
 count_in_flight()
-return { batch, chunks, now, #batches, 0, redis.call('LLEN', queue) }
+return { batch, chunks, now, batches, 0, redis.call('LLEN', queue) }

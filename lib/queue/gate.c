@@ -75,7 +75,7 @@ static void on_decisions(const redisReply *reply, const struct request *request)
     for (size_t i = 0; reply && i < reply->elements; i++) {
         if (reply->element[i]->type != REDIS_REPLY_NIL) {
             take_answer(applicants[i], reply->element[i]);
-            found++;
+            found += reply->element[i]->type == REDIS_REPLY_STRING;
         }
     }
     ((queue_count_callback *)request->done)(found, request->context);

@@ -20,7 +20,8 @@ local function chunks_of(batch)
     return batch .. ':chunks'
 end
 
-local SLICE = 2000 -- Lua can unpack fewer than 8,000 values
+local STAMPED = '{"queued_at":' -- how the gate starts each entry
+local SLICE = 2000              -- Lua can unpack fewer than 8,000 values
 
 local function now_ms()
     local time = redis.call('TIME')
@@ -56,6 +57,10 @@ local function is_same_purchase(text, purchase)
     end
     local _, last = string.find(text, purchase, 1, true)
     return last and not string.find(text, '^%d', last + 1)
+end
+
+local function position_in(mark)
+    return tonumber(string.match(mark, '^%d+'))
 end
 
 local function count_in_flight()

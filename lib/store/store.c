@@ -29,23 +29,27 @@ struct attempt {
     PGconn *connection;
 };
 
+/* The first match wins. */
 static const struct {
-    const char *prefix; /* of the SQLSTATE; the first match wins */
+    const char *sqlstate_prefix, *constraint;
     enum store_outcome outcome;
 } outcomes[] = {
-    { "23505", STORE_ALREADY_DECIDED },
-    { "OQ001", STORE_STALE },
-    { "OQ002", STORE_OVER_LIMIT },
-    { "40", STORE_STALE },
-    { "55P03", STORE_LOCKED },
-    { "2200H", STORE_FAILED }, /* order ids ran out, which is no fault of the data */
-    { "22", STORE_REJECTED },
-    { "23", STORE_REJECTED },
-    { "54", STORE_REJECTED },
-    { "3F000", STORE_NO_SCHEMA },
-    { "08", STORE_UNREACHABLE },
-    { "57P", STORE_UNREACHABLE },
-    { "25", STORE_UNREACHABLE }, /* read-only: connect again, to find the writable host */
+    { "23505", "one_decision_per_intent", STORE_ALREADY_DECIDED },
+    { "23505", "orders_pkey", STORE_FAILED }, /* this and the next are faults of the order ids, not of the data */
+    { "2200H", NULL, STORE_FAILED },
+    { "OQ001", NULL, STORE_STALE },
+    { "OQ002", NULL, STORE_OVER_LIMIT },
+    { "40", NULL, STORE_STALE },
+    { "55P03", NULL, STORE_LOCKED },
+    { "57014", NULL, STORE_TOO_SLOW },
+    { "22", NULL, STORE_REJECTED },
+    { "54", NULL, STORE_REJECTED },
+    { "23", NULL, STORE_REJECTED },    /* a constraint of the shop's own */
+    { "P0001", NULL, STORE_REJECTED }, /* or a trigger */
+    { "3F000", NULL, STORE_NO_SCHEMA },
+    { "08", NULL, STORE_UNREACHABLE },
+    { "57P", NULL, STORE_UNREACHABLE },
+    { "25", NULL, STORE_UNREACHABLE }, /* read-only: connect again, to find the writable host */
 };
 
 enum store_outcome store_fail(struct store *store, enum store_outcome outcome, const char *format, ...)
@@ -69,6 +73,7 @@ enum store_outcome store_fail(struct store *store, enum store_outcome outcome, c
 static enum store_outcome classify(struct store *store, const PGresult *result)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *constraint = PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME);
     enum store_outcome outcome = STORE_FAILED;
 
     if (PQresultStatus(result) == PGRES_TUPLES_OK || PQresultStatus(result) == PGRES_COMMAND_OK)
@@ -76,16 +81,12 @@ static enum store_outcome classify(struct store *store, const PGresult *result)
     if (!state)
         return store_fail(store, STORE_UNREACHABLE, "%s", PQresultErrorMessage(result));
     for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++) {
-        if (g_str_has_prefix(state, outcomes[i].prefix)) {
+        if (g_str_has_prefix(state, outcomes[i].sqlstate_prefix) &&
+            (!outcomes[i].constraint || g_strcmp0(constraint, outcomes[i].constraint) == 0)) {
             outcome = outcomes[i].outcome;
             break;
         }
     }
-    /* A unique index that the shop added is a rule about the data, not a sign of a race. */
-    if (outcome == STORE_ALREADY_DECIDED &&
-        g_strcmp0(PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME), "one_decision_per_intent") != 0)
-        outcome = g_strcmp0(PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME), "orders_pkey") ? STORE_REJECTED
-                                                                                                : STORE_FAILED;
     return store_fail(store, outcome, "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
 }
 

@@ -14,6 +14,7 @@ enum store_outcome {
     STORE_OVER_LIMIT,      /* nothing was written: a buyer has orders that were not read */
     STORE_STALE,           /* nothing was written: something else changed since it was read */
     STORE_LOCKED,          /* nothing was written: someone holds a row */
+    STORE_TOO_SLOW,        /* nothing was written: the server's statement_timeout ran out */
     STORE_REJECTED,        /* PostgreSQL will never accept this data */
     STORE_NO_SCHEMA,       /* it is missing, or of another version */
     STORE_FAILED,          /* for any other reason, such as a missing right or a full disk */

@@ -122,8 +122,8 @@ static void learn_ahead(struct batch *batch, struct batch *const *older, int old
 /* Cuts the queue into batches, and has lanes write slices of them in a random order. */
 static void settle(struct run *run, bool side_by_side)
 {
-    struct batch *batches[MAX_INTENTS];
-    int firsts[MAX_INTENTS], count = 0;
+    struct batch *batches[MAX_INTENTS] = { 0 };
+    int firsts[MAX_INTENTS] = { 0 }, count = 0;
 
     for (int first = 0; first < run->count; first += batches[count++]->entry_count) {
         int size = 1 + below(run, 12);
