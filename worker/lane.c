@@ -210,14 +210,21 @@ static void on_renewal_due(evutil_socket_t unused, short what, void *context)
         queue_set_lease(lane->worker->queue, lane->batch, LEASE_MS, on_renewed, NULL);
 }
 
-/* Stopping finishes a batch that can be finished now, and hands back one that would have to wait. */
 static enum lane_state allowed_state(const struct lane *lane, enum lane_state wanted)
 {
-    if (!lane->worker->pool->stopping)
-        return wanted == LANE_CLAIMING && !store_is_connected(lane->store) ? LANE_CONNECTING : wanted;
-    if (!lane->batch)
+    const struct pool *pool = lane->worker->pool;
+
+    /* Stopping finishes a batch that can be finished now, and hands back one that would have to wait. */
+    if (pool->stopping && !lane->batch)
         return LANE_STOPPED;
-    return wanted == LANE_AWAITING_TURN || wanted == LANE_AWAITING_LOCK ? LANE_HANDING_BACK : wanted;
+    if (pool->stopping && (wanted == LANE_AWAITING_TURN || wanted == LANE_AWAITING_LOCK))
+        return LANE_HANDING_BACK;
+    if (wanted == LANE_CLAIMING && !store_is_connected(lane->store))
+        return LANE_CONNECTING;
+    /* Lanes that claim together go on together, and then Redis and PostgreSQL take turns at being idle. */
+    if (wanted == LANE_CLAIMING && pool_is_claiming(pool))
+        return LANE_IDLE;
+    return wanted;
 }
 
 void lane_enter(struct lane *lane, enum lane_state state)

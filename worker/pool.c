@@ -13,6 +13,15 @@
 #define FOR_EACH_LANE(each, pool)                                                                                      \
     for (struct lane *each = (pool)->lanes; (each) < (pool)->lanes + (pool)->lane_count; (each)++)
 
+bool pool_is_claiming(const struct pool *pool)
+{
+    FOR_EACH_LANE (lane, pool) {
+        if (lane->state == LANE_CLAIMING)
+            return true;
+    }
+    return false;
+}
+
 void pool_wake_lane(struct pool *pool)
 {
     timer_start(pool->timer, LOOK_AGAIN_MS);

@@ -24,6 +24,8 @@ void pool_free(struct pool *pool);
 /* Has one idle lane claim. */
 void pool_wake_lane(struct pool *pool);
 
+bool pool_is_claiming(const struct pool *pool);
+
 /* Wakes a lane when an intent arrives. */
 void pool_await_intent(struct pool *pool);
 

@@ -57,7 +57,7 @@ for n, id in ipairs(ids) do
         local offer = offers[ARGV[i + 2]] or read_offer(ARGV[i + 2])
         if not offer.is_open then
             answer = 'not_on_sale'
-        elseif offer.stock and offer.stock < tonumber(ARGV[i + 3]) then
+        elseif offer.stock and offer.stock < (ARGV[i + 3] == '1' and 1 or tonumber(ARGV[i + 3])) then
             answer = 'sold_out'
         elseif full or depth + pushed >= max_depth or (offer.taken >= offer.tickets_left and depth + pushed > 0) then
             if stops_when_busy then
@@ -66,7 +66,7 @@ for n, id in ipairs(ids) do
             answer = 'busy'
         else
             pushed, offer.taken = pushed + 1, offer.taken + 1
-            local mark = string.format('%d', depth + pushed) .. purchase
+            local mark = struct.pack(MARK, depth + pushed, purchase)
             payloads[pushed] = stamp .. ARGV[i + 4]
             marks[2 * pushed - 1], marks[2 * pushed], new_marks[id] = id, mark, mark
             answers[n + 1] = depth + pushed

@@ -6,7 +6,7 @@ local stats = prefix .. 'stats'         -- hash: a counter per status, and in_fl
 local results = prefix .. 'results'     -- hash: id -> a worker's reply
 local dead = prefix .. 'dead'           -- stream: payload, reason
 local line = prefix .. 'line'           -- list: the keys of unacknowledged batches, oldest first
-local waiting = prefix .. 'waiting'     -- hash: id -> position .. purchase, for what the gate let in
+local waiting = prefix .. 'waiting'     -- hash: id -> a MARK, for what the gate let in
 local rejected = prefix .. 'rejected'   -- hash: id -> reply, briefly, for such an intent that became a dead letter
 local readings = prefix .. 'readings'   -- hash: goods -> its last reading, as JSON
 local sold_at = prefix .. 'sold_at'     -- hash: goods -> when an acknowledgement last changed its reading
@@ -21,6 +21,7 @@ local function chunks_of(batch)
 end
 
 local STAMPED = '{"queued_at":' -- how the gate starts each entry
+local MARK = '<I4c0'            -- a waiting mark: the position in four bytes, and the purchase
 local SLICE = 2000              -- Lua can unpack fewer than 8,000 values
 
 local function now_ms()
@@ -60,7 +61,7 @@ local function is_same_purchase(text, purchase)
 end
 
 local function position_in(mark)
-    return tonumber(string.match(mark, '^%d+'))
+    return (struct.unpack('<I4', mark))
 end
 
 local function count_in_flight()
