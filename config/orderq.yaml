@@ -47,10 +47,10 @@ queue:
 
 worker:
   # Batches settled at once (1 to 64). A worker opens this many PostgreSQL connections, and one more.
-  #lanes: 3
+  #lanes: 5
 
   # The most intents in one batch (1 to 20000). A batch never waits to fill.
-  #batch_size: 5000
+  #batch_size: 3000
 
   # host:port for /metrics and /healthz. Off unless set.
   #metrics_listen:

@@ -102,9 +102,8 @@ CREATE FUNCTION orderq.settle(
     -- Decisions, sorted by intent id so that two batches with ids in common cannot deadlock.
     log_intent_ids text[], log_user_ids text[], log_goods_ids text[], log_quantities integer[], log_statuses text[],
     log_queued_at timestamptz[], log_order_offsets integer[],
-    -- Orders, in queue order. order_goods are positions in the next list.
-    order_intent_ids text[], order_user_ids text[], order_goods integer[], order_quantities integer[],
-    order_metas jsonb[],
+    -- Orders, in queue order, with their positions in the lists before and after.
+    order_log_rows integer[], order_goods integer[], order_metas jsonb[],
     -- The goods that they take from, as read.
     goods_ids text[], goods_units bigint[], goods_terms bigint[], goods_prices numeric[], goods_pay_within interval[],
     -- Buyers who gain goods that have a limit.
@@ -120,8 +119,8 @@ DECLARE
 BEGIN
     PERFORM orderq.commit_durably();
     ordered_at := now();
-    IF cardinality(order_intent_ids) > 0 THEN
-        first_order_id := orderq.deal_order_ids(cardinality(order_intent_ids));
+    IF cardinality(order_log_rows) > 0 THEN
+        first_order_id := orderq.deal_order_ids(cardinality(order_log_rows));
     END IF;
 
     INSERT INTO orderq.order_log (intent_id, user_id, goods_id, quantity, status, queued_at, order_id)
@@ -132,11 +131,9 @@ BEGIN
     END IF;
 
     INSERT INTO orderq.orders (id, intent_id, user_id, goods_id, quantity, price, meta, expires_at)
-    SELECT id, intent_id, user_id, goods_ids[goods], quantity, goods_prices[goods], meta,
-           ordered_at + goods_pay_within[goods]
-    FROM (SELECT generate_series(first_order_id, first_order_id + cardinality(order_intent_ids) - 1) AS id,
-                 unnest(order_intent_ids) AS intent_id, unnest(order_user_ids) AS user_id, unnest(order_goods) AS goods,
-                 unnest(order_quantities) AS quantity, unnest(order_metas) AS meta) AS accepted;
+    SELECT first_order_id + log_order_offsets[log], log_intent_ids[log], log_user_ids[log], goods_ids[goods],
+           log_quantities[log], goods_prices[goods], meta, ordered_at + goods_pay_within[goods]
+    FROM (SELECT unnest(order_log_rows) AS log, unnest(order_goods) AS goods, unnest(order_metas) AS meta) AS accepted;
 
     IF cardinality(goods_ids) > 1 THEN
         PERFORM orderq.lock_goods(goods_ids);
@@ -157,7 +154,7 @@ BEGIN
     IF cardinality(buyer_user_ids) > 0 THEN
         returning_buyers := ARRAY(SELECT user_id FROM orderq.orders
                                   WHERE user_id = ANY (buyer_user_ids)
-                                  AND id - first_order_id NOT BETWEEN 0 AND cardinality(order_intent_ids) - 1);
+                                  AND id - first_order_id NOT BETWEEN 0 AND cardinality(order_log_rows) - 1);
         PERFORM FROM orderq.read_holdings(returning_buyers) AS held
         WHERE held.units > held.per_user_limit
           AND (held.user_id, held.goods_id) IN (SELECT unnest(buyer_user_ids), unnest(buyer_goods_ids));

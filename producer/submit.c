@@ -71,17 +71,15 @@ static void put_back(struct submitter *submitter, int kept, int retry_ms)
 
 static void end_call(struct submitter *submitter, int answered)
 {
-    bool is_whole = answered == submitter->call_count;
-
     if (answered && has_patience(submitter))
         renew_patience(submitter);
-    if (!is_whole)
+    if (answered < submitter->call_count)
         put_back(submitter, answered, BUSY_RETRY_MS);
+    else
+        schedule_call(submitter); /* first, so that it runs before what the answers set off */
     for (int i = 0; i < answered; i++)
         awaiter_add(&submitter->awaiter, submission_of(submitter->call[i]));
     submitter->call_count = 0;
-    if (is_whole)
-        schedule_call(submitter);
 }
 
 /* Sending the same ids again is safe, whatever became of them. Those in line behind would meet the same fate. */

@@ -1,9 +1,13 @@
+#include <malloc.h>
+
 #include "core/clock.h"
 #include "core/loop.h"
 #include "worker/check.h"
 #include "worker/monitor.h"
 #include "worker/pool.h"
 #include "worker/upkeep.h"
+
+#define KEPT_MEMORY_BYTES (16 * 1024 * 1024)
 
 static gboolean only_check;
 
@@ -57,6 +61,9 @@ static enum exit_status run(const struct config *config, char **arguments)
     g_autoptr(event_base) loop = loop_new();
     struct worker worker = { loop, config, .exit_status = EXIT_BAD_INPUT, .moved_at_ms = monotonic_ms() };
 
+    /* Every batch needs the same few megabytes. Left alone, malloc would return them and fault them in again. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY_BYTES);
     log_as_daemon();
     worker.queue = queue_new(loop, config);
     worker.upkeep = worker.queue ? upkeep_new(&worker) : NULL;

@@ -31,7 +31,7 @@ struct decision {
     const struct intent *any_use; /* among this batch's entries */
     struct reply reply;           /* reply.intent is the use of the id that was decided; NULL while there is none */
     bool committed;
-    int order_offset; /* among the orders of one write */
+    int position, order_offset; /* the store's notes on the latest write */
 };
 
 struct entry {

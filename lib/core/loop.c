@@ -1,5 +1,6 @@
 #include "core/loop.h"
 
+#include <event2/bufferevent.h>
 #include <signal.h>
 #include <systemd/sd-daemon.h>
 
@@ -25,6 +26,7 @@ static struct event_base *loop_with_features(int features)
     event_config_free(config);
     if (!loop)
         g_error("could not create the event loop");
+    event_base_priority_init(loop, 2);
     return loop;
 }
 
@@ -98,6 +100,11 @@ void loop_set_status(const char *format, ...)
     g_autofree char *status = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     sd_notifyf(false, "STATUS=%s", status);
+}
+
+void socket_write_now(struct bufferevent *socket)
+{
+    event_base_active_by_fd(bufferevent_get_base(socket), bufferevent_getfd(socket), EV_WRITE);
 }
 
 void timer_start(struct event *timer, int64_t delay_ms)

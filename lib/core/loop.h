@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define PRIORITY_URGENT 0 /* events have the other priority unless told so */
+
 struct event_base *loop_new(void);
 
 /* A loop that can also watch regular files, and suits only a few descriptors. */
@@ -20,6 +22,10 @@ void loop_serve(struct event_base *loop, void (*stop)(void *context), void *cont
 
 /* The line that `systemctl status` shows. */
 void loop_set_status(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Writes a socket's output in this turn of the loop. It nearly always has room, so asking first only costs time. */
+struct bufferevent;
+void socket_write_now(struct bufferevent *socket);
 
 /* Starts or restarts a timer. */
 void timer_start(struct event *timer, int64_t delay_ms);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <event2/buffer.h>
-#include <event2/bufferevent.h>
 #include <event2/listener.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -46,14 +45,6 @@ static const char *date_header(void)
     return text;
 }
 
-/* A socket nearly always has room for a reply, so asking first would only cost a system call and a turn of the loop. */
-static void write_now(struct evhttp_connection *connection)
-{
-    struct bufferevent *socket = evhttp_connection_get_bufferevent(connection);
-
-    event_base_active_by_fd(bufferevent_get_base(socket), bufferevent_getfd(socket), EV_WRITE);
-}
-
 void http_reply(struct evhttp_request *request, int code, const char *content_type, struct span body)
 {
     struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
@@ -71,7 +62,7 @@ void http_reply(struct evhttp_request *request, int code, const char *content_ty
         evbuffer_add(evhttp_request_get_output_buffer(request), body.bytes, body.length);
     evhttp_send_reply(request, code, NULL, NULL);
     if (connection)
-        write_now(connection);
+        socket_write_now(evhttp_connection_get_bufferevent(connection));
 }
 
 void http_reply_json(struct evhttp_request *request, int code, json_t *json)

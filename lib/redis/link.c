@@ -179,6 +179,7 @@ static void on_dialled(void *job, void *context)
     link->socket = wrap_socket(link, dial->fd);
     dial->fd = -1;
     bufferevent_set_max_single_write(link->socket, MAX_SINGLE_IO_BYTES);
+    bufferevent_priority_set(link->socket, PRIORITY_URGENT); /* so that Redis works while we do */
     bufferevent_write_buffer(link->socket, link->early);
     bufferevent_setcb(link->socket, on_readable, NULL, on_socket_event, link);
     bufferevent_enable(link->socket, EV_READ);
@@ -205,6 +206,8 @@ void link_send(struct link *link, const struct redis_command *command, bool with
 
     evbuffer_add(output, head->str, head->len);
     evbuffer_add(output, command->arguments->str, command->arguments->len);
+    if (link->socket)
+        socket_write_now(link->socket);
     if (link->unanswered++ == 0) {
         event_base_update_cache_time(link->loop);
         timer_start(link->deadline, link->options.deadline_ms);

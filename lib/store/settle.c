@@ -120,10 +120,20 @@ static bool becomes_order(const struct entry *entry)
     return entry_awaits_commit(entry) && entry->decision->reply.status == STATUS_ACCEPTED;
 }
 
-static void number_orders(struct batch *batch)
+static bool becomes_log_row(const struct decision *decision)
 {
-    int orders = 0, lots = 0;
+    return !decision->committed && decision->reply.intent;
+}
 
+/* The write's three lists refer to each other by position. */
+static void number_rows(struct batch *batch)
+{
+    int log_rows = 0, orders = 0, lots = 0;
+
+    FOR_EACH_DECISION (decision, batch) {
+        if (becomes_log_row(decision))
+            decision->position = ++log_rows;
+    }
     FOR_EACH_ENTRY (entry, batch) {
         if (becomes_order(entry))
             entry->decision->order_offset = orders++;
@@ -147,7 +157,7 @@ static void add_log_rows(struct query *query, const struct batch *batch)
     FOR_EACH_DECISION (decision, batch) {
         const struct intent *intent = decision->reply.intent;
 
-        if (decision->committed || !intent)
+        if (!becomes_log_row(decision))
             continue;
         array_add_text(intent_ids, intent->id);
         array_add_text(user_ids, intent->user_id);
@@ -167,19 +177,15 @@ static void add_log_rows(struct query *query, const struct batch *batch)
 
 static void add_orders(struct query *query, const struct batch *batch)
 {
-    struct array *intent_ids = query_add_array(query, OF_TEXT);
-    struct array *user_ids = query_add_array(query, OF_TEXT);
+    struct array *log_rows = query_add_array(query, OF_INTEGER);
     struct array *goods = query_add_array(query, OF_INTEGER);
-    struct array *quantities = query_add_array(query, OF_INTEGER);
     struct array *metas = query_add_array(query, OF_JSONB);
 
     FOR_EACH_ENTRY (entry, batch) {
         if (!becomes_order(entry))
             continue;
-        array_add_text(intent_ids, entry->intent.id);
-        array_add_text(user_ids, entry->intent.user_id);
+        array_add_integer(log_rows, entry->decision->position);
         array_add_integer(goods, entry->lot->position);
-        array_add_integer(quantities, (int32_t)entry->intent.quantity);
         if (entry->intent.meta.length)
             array_add_jsonb(metas, entry->intent.meta);
         else
@@ -250,7 +256,7 @@ void store_write(struct store *store, struct batch *batch, store_callback *done,
 {
     struct query *query = query_new(settle_sql);
 
-    number_orders(batch);
+    number_rows(batch);
     add_log_rows(query, batch);
     add_orders(query, batch);
     add_goods(query, batch);
