@@ -36,7 +36,7 @@ CREATE TABLE orderq.orders (
 
     CONSTRAINT status_is_known CHECK (status IN ('pending', 'paid', 'cancelled', 'expired'))
 );
-CREATE INDEX orders_by_user ON orderq.orders (user_id);
+CREATE INDEX orders_by_user ON orderq.orders (user_id) WITH (deduplicate_items = off); -- most buyers order once
 CREATE INDEX orders_by_expiry ON orderq.orders (expires_at) WHERE expires_at IS NOT NULL AND status = 'pending';
 
 CREATE TABLE orderq.order_log (

@@ -1,10 +1,10 @@
 #!lua flags=allow-oom
 -- Stores what became of a batch, and forgets it. Only the first call for a batch does anything.
 --
--- ARGV    the batch's key, and then sections, each a name, a count of items, and the items:
---           a decision's status   id, reply
+-- ARGV    the batch's key, and then sections, each a name, a count of values, and the values:
+--           a decision's status   pairs of id and reply, and last the same ids, each ended by a newline
 --           "dead"                payload, reason, status, id, reply
---           "readings"            goods, reading ('' if the goods does not exist)
+--           "readings"            pairs of goods and reading ('' if the goods does not exist)
 -- Returns the time, or nil if the batch was already acknowledged
 local batch, now = ARGV[1], now_ms()
 local count = redis.call('HGET', batch, 'count')
@@ -13,13 +13,12 @@ if not count then
 end
 local any_waiting = redis.call('EXISTS', waiting) == 1
 
-local function store_decisions(status, first, last)
-    local ids, n = {}, 0
-    for i = first, last, 2 do
-        n = n + 1
-        ids[n] = ARGV[i]
-    end
+local function store_decisions(status, first, last, id_lines)
     if any_waiting then
+        local ids = {}
+        for i = first, last, 2 do
+            ids[(i - first) / 2 + 1] = ARGV[i]
+        end
         call_sliced('HDEL', waiting, ids)
     end
 
@@ -28,10 +27,8 @@ local function store_decisions(status, first, last)
     if added > 0 then
         local kind = status == 'accepted' and 'accepted' or 'refused'
         redis.call('HINCRBY', stats, status, added)
-        redis.call('HINCRBY', state, kind, n)
-        for i = 1, n, SLICE do
-            redis.call('RPUSH', prefix .. 'kept:' .. kind, cmsgpack.pack(now, unpack(ids, i, math.min(i + SLICE - 1, n))))
-        end
+        redis.call('HINCRBY', state, kind, (last - first + 1) / 2)
+        redis.call('RPUSH', prefix .. 'kept:' .. kind, now, id_lines)
     end
 end
 
@@ -67,15 +64,13 @@ end
 local at = 2
 while at < #ARGV do
     local section, first = ARGV[at], at + 2
-    at = first + ARGV[at + 1] * (section == 'dead' and 5 or 2)
+    at = first + ARGV[at + 1]
     if section == 'dead' then
-        for i = first, at - 1, 5 do
-            store_dead_letter(unpack(ARGV, i, i + 4))
-        end
+        store_dead_letter(unpack(ARGV, first, at - 1))
     elseif section == 'readings' then
         store_readings(first, at - 1)
     else
-        store_decisions(section, first, at - 1)
+        store_decisions(section, first, at - 2, ARGV[at - 1])
     end
 end
 

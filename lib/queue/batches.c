@@ -7,6 +7,7 @@
 #include "turn_script.h"
 
 #define BATCH_MAX_BYTES (1024 * 1024)
+#define USUAL_REPLY_BYTES 200
 #define BLOCK_SECONDS "0.4"
 
 static void on_unblocked(const redisReply *reply, const struct request *request)
@@ -141,10 +142,10 @@ void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *do
     request_send(queue, command, (struct request){ on_turn, AS_ANY(done), context, .subject = batch });
 }
 
-static void add_section(struct redis_command *command, const char *name, int count)
+static void add_section(struct redis_command *command, const char *name, int value_count)
 {
     command_add(command, name);
-    command_add_integer(command, count);
+    command_add_integer(command, value_count);
 }
 
 /* Adds the id and the reply, which is also appended to `json`. */
@@ -158,9 +159,9 @@ static void add_reply(struct redis_command *command, const struct reply *reply, 
 }
 
 /* Returns the decisions as one JSON array, or NULL if there are none. */
-static char *add_decisions(struct redis_command *command, const struct batch *batch)
+static char *add_decisions(struct redis_command *command, const struct batch *batch, GString *id_lines)
 {
-    GString *event = g_string_new(NULL);
+    GString *event = g_string_sized_new(batch->decision_count * USUAL_REPLY_BYTES);
     int counts[STATUS_COUNT] = { 0 };
 
     FOR_EACH_DECISION (decision, batch)
@@ -168,11 +169,15 @@ static char *add_decisions(struct redis_command *command, const struct batch *ba
     for (enum status status = 0; status < DECISION_STATUS_COUNT; status++) {
         if (!counts[status])
             continue;
-        add_section(command, statuses[status].name, counts[status]);
+        add_section(command, statuses[status].name, 2 * counts[status] + 1);
         FOR_EACH_DECISION (decision, batch) {
-            if (decision->committed && decision->reply.status == status)
+            if (decision->committed && decision->reply.status == status) {
                 add_reply(command, &decision->reply, g_string_append_c(event, event->len ? ',' : '['));
+                text_append(id_lines, decision->any_use->id);
+                g_string_append_c(id_lines, '\n');
+            }
         }
+        command_add_built(command, id_lines);
     }
     bool is_empty = event->len == 0;
     return g_string_free(g_string_append_c(event, ']'), is_empty);
@@ -187,7 +192,7 @@ static void add_dead_letters(struct redis_command *command, const struct batch *
         g_autofree char *reason = text_printable(
             span_of(entry->fault ? entry->fault : "conflict: this id was used for another user, goods or quantity"));
 
-        add_section(command, "dead", 1);
+        add_section(command, "dead", 5);
         command_add_span(command, entry->payload);
         command_add(command, reason);
         command_add(command, statuses[reply.status].name);
@@ -217,9 +222,9 @@ void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_cal
     g_autoptr(GString) scratch = g_string_new(NULL);
 
     command_add(command, batch->name);
-    char *event = batch_own(batch, add_decisions(command, batch));
+    char *event = batch_own(batch, add_decisions(command, batch, scratch));
     add_dead_letters(command, batch, scratch);
-    add_section(command, "readings", batch->lot_count);
+    add_section(command, "readings", 2 * batch->lot_count);
     FOR_EACH_LOT (lot, batch) {
         if (lot->exists) {
             command_add_reading(command, &lot->goods.reading, scratch);

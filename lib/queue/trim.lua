@@ -1,12 +1,12 @@
 -- Drops one bounded step of old results. It has no shebang, so that it can tell whether Redis is full.
 --
--- The lists kept:accepted and kept:refused hold MessagePack records of a time and the ids answered then, oldest first.
+-- The lists kept:accepted and kept:refused hold, oldest first, pairs of a time and the lines of ids answered then.
 -- The fields "accepted" and "refused" of the state count their ids.
 --
 -- ARGV    result_ttl in ms, max_results
 -- Returns 1 if there may be more to drop
 local ttl_ms, limit = tonumber(ARGV[1]), tonumber(ARGV[2])
-local YOUNGEST_MS, STEP_IDS, STEP_RECORDS = 5000, 6000, 1000
+local YOUNGEST_MS, STEP_IDS, STEP_RECORDS = 5000, 4000, 1000
 local now, count = now_ms(), redis.call('HLEN', results)
 
 -- Once full, shed a tenth, so that admission does not stop again at the next intent.
@@ -21,18 +21,22 @@ local ids_left, records_left = STEP_IDS, STEP_RECORDS
 local function trim(kind, excess)
     local kept = prefix .. 'kept:' .. kind
     while ids_left > 0 and records_left > 0 do
-        local packed = redis.call('LINDEX', kept, 0)
-        local age = packed and now - select(2, cmsgpack.unpack_one(packed))
-        if not packed or age < YOUNGEST_MS or (age < ttl_ms and excess <= 0) then
+        local age = now - (redis.call('LINDEX', kept, 0) or now)
+        if age < YOUNGEST_MS or (age < ttl_ms and excess <= 0) then
             return
         end
-        local record = { cmsgpack.unpack(packed) }
-        local dropped = age < ttl_ms and math.min(excess, #record - 1) or #record - 1
-        excess = excess - call_sliced('HDEL', results, record, 2, 1 + dropped)
-        if 1 + dropped == #record then
-            redis.call('LPOP', kept)
+        local id_lines, most = redis.call('LINDEX', kept, 1), age < ttl_ms and math.min(excess, ids_left) or ids_left
+        local ids, dropped, rest = {}, 0, 1
+        while dropped < most and rest <= #id_lines do
+            local newline = string.find(id_lines, '\n', rest, true)
+            dropped = dropped + 1
+            ids[dropped], rest = string.sub(id_lines, rest, newline - 1), newline + 1
+        end
+        excess = excess - call_sliced('HDEL', results, ids)
+        if rest > #id_lines then
+            redis.call('LPOP', kept, 2)
         else
-            redis.call('LSET', kept, 0, cmsgpack.pack(record[1], unpack(record, 2 + dropped)))
+            redis.call('LSET', kept, 1, string.sub(id_lines, rest))
         end
         redis.call('HINCRBY', state, kind, -dropped)
         ids_left, records_left = ids_left - dropped, records_left - 1
