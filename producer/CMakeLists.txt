@@ -4,5 +4,5 @@ target_link_libraries(orderq-producer PRIVATE http queue)
 # Optional. evhttp allocates many times a request. The sanitizers bring their own allocator.
 find_library(MIMALLOC mimalloc)
 if(MIMALLOC AND NOT ORDERQ_SANITIZE AND NOT ORDERQ_FUZZ)
-    target_link_libraries(orderq-producer PRIVATE ${MIMALLOC})
+    target_link_libraries(orderq-producer PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
 endif()

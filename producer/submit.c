@@ -16,6 +16,14 @@
 #define CALL_MAX_BYTES (1024 * 1024)
 #define NO_REPLICA_CONFIRMED "no replica confirmed the intent in time"
 
+/* One trip to the gate, and on to a replica if that is asked for. */
+struct call {
+    struct submitter *submitter;
+    int count; /* 0 while not in use */
+    int answered;
+    struct applicant *applicants[GATE_MAX_APPLICANTS];
+};
+
 struct submitter {
     struct event_base *loop;
     struct queue *queue;
@@ -23,9 +31,8 @@ struct submitter {
     struct event *next_call, *watch;
 
     GQueue pending;
-    struct applicant *call[GATE_MAX_APPLICANTS];
-    int call_count, answered_count;
-    bool is_calling; /* a check, an admission, a replica's confirmation or a retry is under way */
+    struct call calls[2]; /* so that one is ready for Redis while it syncs the other */
+    bool is_held;         /* by a check of Redis, or a pause before a retry */
 
     struct durability_check check;
     const struct durability_fault *fault;
@@ -37,10 +44,17 @@ struct submitter {
     int64_t progress, patient_until_ms;
 };
 
+/* A patient submitter makes one call at a time, or a later one could overtake those who were told to wait. */
+static struct call *free_call(struct submitter *submitter)
+{
+    if (!submitter->calls[0].count)
+        return &submitter->calls[0];
+    return !submitter->is_patient && !submitter->calls[1].count ? &submitter->calls[1] : NULL;
+}
+
 static void schedule_call(struct submitter *submitter)
 {
-    submitter->is_calling = false;
-    if (submitter->pending.length)
+    if (submitter->pending.length && !submitter->is_held && free_call(submitter))
         event_active(submitter->next_call, EV_TIMEOUT, 0); /* after the rest of this turn of the loop */
 }
 
@@ -49,76 +63,79 @@ static void renew_patience(struct submitter *submitter)
     submitter->patient_until_ms = INT64_MAX;
 }
 
-/* Patience starts to run out at the first setback after the queue last moved. */
-static void note_setback(struct submitter *submitter)
-{
-    submitter->patient_until_ms = MIN(submitter->patient_until_ms, monotonic_ms() + PATIENCE_MS);
-}
-
 static bool has_patience(const struct submitter *submitter)
 {
     return submitter->is_patient && monotonic_ms() < submitter->patient_until_ms;
 }
 
-/* Puts all but the first `kept` of the call back in front, to be tried again. */
-static void put_back(struct submitter *submitter, int kept, int retry_ms)
+/* Patience starts to run out at the first setback after the queue last moved. */
+static void retry_later(struct submitter *submitter, int delay_ms)
 {
-    while (submitter->call_count > kept)
-        g_queue_push_head_link(&submitter->pending, &submission_of(submitter->call[--submitter->call_count])->link);
-    note_setback(submitter);
-    timer_start(submitter->next_call, retry_ms);
+    submitter->patient_until_ms = MIN(submitter->patient_until_ms, monotonic_ms() + PATIENCE_MS);
+    submitter->is_held = true;
+    timer_start(submitter->next_call, delay_ms);
 }
 
-static void end_call(struct submitter *submitter, int answered)
+/* Frees the call, and puts all but its first `kept` back at the front of the line. */
+static void put_back(struct call *call, int kept)
 {
-    if (answered && has_patience(submitter))
+    while (call->count > kept)
+        g_queue_push_head_link(&call->submitter->pending, &submission_of(call->applicants[--call->count])->link);
+    call->count = 0;
+}
+
+static void end_call(struct call *call)
+{
+    struct submitter *submitter = call->submitter;
+
+    if (call->answered && has_patience(submitter))
         renew_patience(submitter);
-    if (answered < submitter->call_count)
-        put_back(submitter, answered, BUSY_RETRY_MS);
-    else
-        schedule_call(submitter); /* first, so that it runs before what the answers set off */
-    for (int i = 0; i < answered; i++)
-        awaiter_add(&submitter->awaiter, submission_of(submitter->call[i]));
-    submitter->call_count = 0;
+    if (call->answered < call->count)
+        retry_later(submitter, BUSY_RETRY_MS);
+    put_back(call, call->answered);
+    schedule_call(submitter); /* first, so that it runs before what the answers set off */
+    for (int i = 0; i < call->answered; i++)
+        awaiter_add(&submitter->awaiter, submission_of(call->applicants[i]));
 }
 
-/* Sending the same ids again is safe, whatever became of them. Those in line behind would meet the same fate. */
-static void fail_call(struct submitter *submitter, const char *cause)
+/* Sending the same ids again is safe, whatever became of them. */
+static void fail_pending(struct submitter *submitter, const char *cause)
 {
     if (has_patience(submitter)) {
-        put_back(submitter, 0, OUTAGE_RETRY_MS);
+        retry_later(submitter, OUTAGE_RETRY_MS);
         return;
     }
-
-    GQueue behind = submitter->pending;
-    g_queue_init(&submitter->pending);
-    for (int i = 0; i < submitter->call_count; i++)
-        submission_fail(submission_of(submitter->call[i]), STATUS_UNAVAILABLE, cause);
-    end_call(submitter, submitter->call_count);
-    while (behind.length) {
-        struct submission *submission = g_queue_pop_head_link(&behind)->data;
+    while (submitter->pending.length) {
+        struct submission *submission = g_queue_pop_head_link(&submitter->pending)->data;
 
         submission_fail(submission, STATUS_UNAVAILABLE, cause);
         awaiter_add(&submitter->awaiter, submission);
     }
 }
 
-static void on_replicated(int64_t replicas, void *context)
+/* Those in line behind it would meet the same fate. */
+static void fail_call(struct call *call, const char *cause)
 {
-    struct submitter *submitter = context;
-
-    if (replicas > 0)
-        end_call(submitter, submitter->answered_count);
-    else
-        fail_call(submitter, replicas == 0 ? NO_REPLICA_CONFIRMED : redis_failure(submitter->queue->redis));
+    put_back(call, 0);
+    fail_pending(call->submitter, cause);
 }
 
-static bool needs_replica(const struct submitter *submitter)
+static void on_replicated(int64_t replicas, void *context)
 {
-    if (redis_durability(submitter->queue->redis) != DURABILITY_REPLICA)
+    struct call *call = context;
+
+    if (replicas > 0)
+        end_call(call);
+    else
+        fail_call(call, replicas == 0 ? NO_REPLICA_CONFIRMED : redis_failure(call->submitter->queue->redis));
+}
+
+static bool needs_replica(const struct call *call)
+{
+    if (redis_durability(call->submitter->queue->redis) != DURABILITY_REPLICA)
         return false;
-    for (int i = 0; i < submitter->answered_count; i++) {
-        if (submitter->call[i]->reply.status == STATUS_QUEUED)
+    for (int i = 0; i < call->answered; i++) {
+        if (call->applicants[i]->reply.status == STATUS_QUEUED)
             return true;
     }
     return false;
@@ -126,35 +143,40 @@ static bool needs_replica(const struct submitter *submitter)
 
 static void on_admitted(int answered, int64_t progress, void *context)
 {
-    struct submitter *submitter = context;
+    struct call *call = context;
+    struct submitter *submitter = call->submitter;
 
     if (answered == QUEUE_UNCONFIRMED) {
-        fail_call(submitter, redis_failure(submitter->queue->redis));
+        fail_call(call, redis_failure(submitter->queue->redis));
         return;
     }
-    submitter->answered_count = answered;
+    call->answered = answered;
     if (progress != submitter->progress)
         renew_patience(submitter);
     submitter->progress = progress;
 
-    if (needs_replica(submitter))
-        queue_await_replica(submitter->queue, on_replicated, submitter);
+    if (needs_replica(call))
+        queue_await_replica(submitter->queue, on_replicated, call);
     else
-        end_call(submitter, answered);
+        end_call(call);
 }
 
 static void admit(struct submitter *submitter)
 {
+    struct call *call = free_call(submitter);
     size_t bytes = 0;
 
-    while (submitter->pending.length && submitter->call_count < GATE_MAX_APPLICANTS && bytes < CALL_MAX_BYTES) {
+    if (!call || !submitter->pending.length)
+        return;
+    call->submitter = submitter;
+    while (submitter->pending.length && call->count < GATE_MAX_APPLICANTS && bytes < CALL_MAX_BYTES) {
         struct submission *submission = g_queue_pop_head_link(&submitter->pending)->data;
 
-        submitter->call[submitter->call_count++] = &submission->applicant;
+        call->applicants[call->count++] = &submission->applicant;
         bytes += submission_bytes(submission);
     }
-    queue_admit(submitter->queue, submitter->call, submitter->call_count, has_patience(submitter), on_admitted,
-                submitter);
+    queue_admit(submitter->queue, call->applicants, call->count, has_patience(submitter), on_admitted, call);
+    schedule_call(submitter);
 }
 
 const char *submitter_problem(const struct submitter *submitter)
@@ -179,18 +201,18 @@ static void on_checked(bool reached, const struct durability_fault *fault, void 
     submitter->fault = reached ? fault : submitter->fault;
     submitter->checked_generation = redis_generation(submitter->queue->redis);
     submitter->checked_at_ms = monotonic_ms();
+    submitter->is_held = false;
 
-    if (!submitter->pending.length)
-        schedule_call(submitter);
-    else if (submitter_problem(submitter))
-        fail_call(submitter, submitter_problem(submitter));
+    if (submitter_problem(submitter))
+        fail_pending(submitter, submitter_problem(submitter));
     else
         admit(submitter);
 }
 
 static void check(struct submitter *submitter)
 {
-    submitter->is_calling = true;
+    submitter->is_held = true;
+    event_del(submitter->next_call);
     durability_check(&submitter->check);
 }
 
@@ -202,9 +224,9 @@ static void on_next_call(evutil_socket_t unused, short what, void *context)
     int64_t age_ms = monotonic_ms() - submitter->checked_at_ms;
     bool has_given_up = submitter->is_patient && !has_patience(submitter);
 
-    submitter->is_calling = true;
+    submitter->is_held = false;
     if (problem && age_ms < (has_given_up ? GIVING_UP_LASTS_MS : PROBLEM_LASTS_MS))
-        fail_call(submitter, problem);
+        fail_pending(submitter, problem);
     else if (problem || age_ms > CHECK_LASTS_MS ||
              redis_generation(submitter->queue->redis) != submitter->checked_generation)
         check(submitter);
@@ -215,15 +237,14 @@ static void on_next_call(evutil_socket_t unused, short what, void *context)
 void submitter_add(struct submitter *submitter, struct submission *submission)
 {
     g_queue_push_tail_link(&submitter->pending, &submission->link);
-    if (!submitter->is_calling)
-        schedule_call(submitter);
+    schedule_call(submitter);
 }
 
 static void on_watch(evutil_socket_t unused, short what, void *context)
 {
     struct submitter *submitter = context;
 
-    if (!submitter->is_calling && !submitter->pending.length)
+    if (!submitter->is_held)
         check(submitter);
 }
 

@@ -1,6 +1,7 @@
 /* submit.h: the one path from an intent to its reply, for the CLI and the HTTP front alike.
  *
- * Submissions go to the gate in order, one script call at a time; whatever arrives meanwhile shares the next call. */
+ * Submissions go to the gate in order. Those that arrive in one turn of the loop, or while Redis is busy with earlier
+ * ones, share a script call. */
 #pragma once
 
 #include "producer/submission.h"
