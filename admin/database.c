@@ -41,8 +41,10 @@ static enum exit_status conclude(const struct store *store, enum store_outcome o
     log_error("PostgreSQL: %s", store_failure(store));
     if (outcome == STORE_LOCKED)
         log_hint("Nothing was changed. Another transaction holds a row; see pg_stat_activity, and try again.");
-    return outcome == STORE_UNREACHABLE || outcome == STORE_LOCKED || outcome == STORE_STALE || outcome == STORE_TOO_SLOW ? EXIT_UNAVAILABLE
-                                                                                             : EXIT_BAD_INPUT;
+    return outcome == STORE_UNREACHABLE || outcome == STORE_LOCKED || outcome == STORE_STALE ||
+                   outcome == STORE_TOO_SLOW
+               ? EXIT_UNAVAILABLE
+               : EXIT_BAD_INPUT;
 }
 
 enum exit_status database_ask(const struct config *config, struct query *query, json_t **document)
