@@ -51,6 +51,7 @@ BEGIN
         PERFORM orderq.close_orders(ARRAY[order_id], 'paid', reference);
         RETURN 'paid';
     ELSIF locked.status = 'paid' AND locked.payment_ref IS NULL AND reference IS NOT NULL THEN
+        PERFORM orderq.commit_durably();
         UPDATE orderq.orders SET payment_ref = reference WHERE id = order_id; -- so that another one is told apart
     END IF;
     RETURN CASE WHEN locked.payment_ref <> reference THEN 'duplicate' ELSE locked.status END;

@@ -51,7 +51,7 @@ static void begin_batch(struct lane *lane, const struct claim *claim)
         pool_mark_copies(pool, claim->batch, claim->older);
     lane->batch = claim->batch;
     lane->checks_holdings = monotonic_ms() < pool->check_holdings_until_ms;
-    lane->slice = lane->batch->entry_count;
+    lane->slice = lane->widest = claim->taken_over && pool->takeover_slice ? pool->takeover_slice : INT_MAX;
     lane->turn_wait_ms = 1;
     lane->backs_off = false;
     timer_start(lane->renewal, RENEW_EVERY_MS);
@@ -136,7 +136,7 @@ static void on_written(enum store_outcome outcome, void *context)
     case STORE_DONE:
         lane->failures = 0;
         outage_end(&lane->worker->postgres_outage, "PostgreSQL takes orders again");
-        lane->slice = MIN(2 * lane->decided, lane->batch->entry_count);
+        lane->slice = MIN(2 * lane->decided, lane->widest);
         decide_and_write(lane);
         break;
     case STORE_ALREADY_DECIDED:
@@ -155,15 +155,19 @@ static void on_written(enum store_outcome outcome, void *context)
         isolate_rejected(lane);
         break;
     case STORE_TOO_SLOW:
-        lane->slice = lane->decided / 2;
+        lane->slice = lane->widest = lane->decided / 2;
         if (lane->slice)
             decide_and_write(lane);
         else
             fail(lane, outcome);
         break;
+    case STORE_UNREACHABLE:
+        if (store_timed_out(lane->store))
+            lane->worker->pool->takeover_slice = lane->decided / 2;
+        fail(lane, outcome);
+        break;
     case STORE_NO_SCHEMA:
     case STORE_FAILED:
-    case STORE_UNREACHABLE:
         fail(lane, outcome);
         break;
     }

@@ -36,6 +36,7 @@ struct lane {
     struct batch *batch;
     bool checks_ids, checks_holdings; /* see struct pool */
     int slice;                        /* the most decisions in one write; it narrows when one is rejected or too slow */
+    int widest;                       /* that the slice may grow back to */
     int decided;                      /* in the write under way */
 };
 

@@ -76,6 +76,7 @@ void pool_note_takeover(struct pool *pool, int entry_count)
 
 void pool_note_settled(struct pool *pool, const struct batch *batch)
 {
+    pool->takeover_slice = 0;
     if (batch->repeat_count)
         pool->check_ids_until_ms = monotonic_ms() + KEEP_CHECKING_MS;
     if (batch->returning_buyer_count)

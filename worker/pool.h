@@ -14,6 +14,8 @@ struct pool {
     /* The write refuses a repeated id or a buyer over a limit anyway, so lanes look for either beforehand only while
      * it has been seen lately. */
     int64_t check_ids_until_ms, check_holdings_until_ms;
+
+    int takeover_slice; /* after a write that got no reply in time, and may have been too large; otherwise 0 */
     int64_t quiet_until_ms;
 };
 
@@ -21,7 +23,7 @@ struct pool {
 struct pool *pool_new(struct worker *worker);
 void pool_free(struct pool *pool);
 
-/* Has one idle lane claim. */
+/* Has one idle lane claim, unless one is claiming already. */
 void pool_wake_lane(struct pool *pool);
 
 bool pool_is_claiming(const struct pool *pool);

@@ -47,7 +47,7 @@ struct batch {
     const char *name;
     int64_t now_ms; /* Redis's clock, at the latest claim or turn */
     int entry_count, decision_count, lot_count;
-    int repeat_count, returning_buyer_count; /* ids found decided before, and buyers found to hold units */
+    int repeat_count, returning_buyer_count; /* repeats met, and buyers found to hold units */
     struct entry *entries;                   /* in queue order */
     struct decision *decisions;              /* in id order */
     struct lot *lots;                        /* in order of first use */

@@ -7,7 +7,7 @@
 #define LEASE_MS 3000
 #define UNITS_ENDLESS (INT64_MAX / 2) /* what is ahead while an older batch has not posted its demand */
 
-/* Blocks the queue's connection until an intent is waiting, or for half a second. The count is 0 if Redis cannot block
+/* Blocks the queue's connection until an intent is waiting, or for 400 ms. The count is 0 if Redis cannot block
  * for now. Nothing leaves the queue, so a connection that is dead or frozen here strands nothing. */
 void queue_await_intent(struct queue *queue, queue_count_callback *done, void *context);
 
@@ -37,7 +37,7 @@ enum turn {
 typedef void turn_callback(enum turn turn, void *context);
 void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *done, void *context);
 
-/* Every entry must have a fault or a committed decision. The count is Redis's clock, or 0 if another worker had
+/* Every entry must be faulty, a copy, or committed. The count is Redis's clock, or 0 if another worker had
  * acknowledged the batch. */
 void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_callback *done, void *context);
 

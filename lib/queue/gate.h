@@ -27,7 +27,8 @@ void queue_admit(struct queue *queue, struct applicant **applicants, int count, 
 /* The count is of replicas that have all that this connection wrote. Call it from the callback of the write. */
 void queue_await_replica(struct queue *queue, queue_count_callback *done, void *context);
 
-/* Replaces the reply of each applicant who has been decided since, and leaves the others'. Borrows as queue_admit. */
+/* Replaces the reply of each applicant who has been decided since, and counts those. A look-up of an id that has joined
+ * the queue gets its position. Borrows as queue_admit. */
 void queue_find_decisions(struct queue *queue, struct applicant **applicants, int count, queue_count_callback *done,
                           void *context);
 

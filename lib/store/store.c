@@ -44,8 +44,8 @@ static const struct {
     { "57014", NULL, STORE_TOO_SLOW },
     { "22", NULL, STORE_REJECTED },
     { "54", NULL, STORE_REJECTED },
-    { "23", NULL, STORE_REJECTED },    /* a constraint of the shop's own */
-    { "P0001", NULL, STORE_REJECTED }, /* or a trigger */
+    { "23", NULL, STORE_REJECTED }, /* a constraint of the shop's own */
+    { "P0", NULL, STORE_REJECTED }, /* or a trigger */
     { "3F000", NULL, STORE_NO_SCHEMA },
     { "08", NULL, STORE_UNREACHABLE },
     { "57P", NULL, STORE_UNREACHABLE },

@@ -12,7 +12,7 @@ def add_trigger(shop, event, body):
 
 def test_an_order_that_a_trigger_refuses_is_a_dead_letter_and_its_sender_is_told(shop):
     shop.add_goods()
-    add_trigger(shop, "INSERT", "IF NEW.user_id = 'banned' THEN RAISE 'no sale to this buyer'; END IF")
+    add_trigger(shop, "INSERT", "ASSERT NEW.user_id <> 'banned', 'no sale to this buyer'")
     shop.worker()
     replies = decide(shop, [intent("a"), intent("b", "banned"), intent("c")])
     assert statuses(replies) == ["accepted", "invalid", "accepted"]
@@ -53,3 +53,14 @@ def test_a_locked_goods_row_holds_up_the_expiry_of_no_other_goods(shop):
         eventually(lambda: shop.stock("pen") == 1, 5)
         assert shop.stock() == 99
     eventually(lambda: shop.stock() == 100, 5)
+
+
+def test_a_write_too_slow_for_the_workers_own_deadline_is_split(shop):
+    shop.add_goods()
+    add_trigger(shop, "INSERT", """
+        PERFORM set_config('shop.rows', concat(current_setting('shop.rows', true), '.'), true);
+        IF length(current_setting('shop.rows')) > 6 THEN PERFORM pg_sleep(5.5); RAISE query_canceled; END IF""")
+    shop.lpush(intents(10))
+    shop.worker()
+    shop.drain()
+    assert shop.stats()["accepted"] == 10 and not shop.dead_letters()
