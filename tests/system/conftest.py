@@ -8,7 +8,7 @@ from shop import Shop
 
 @pytest.fixture(scope="session")
 def shared_postgres():
-    with Postgres() as server:
+    with Postgres("max_wal_size=64MB") as server:  # /tmp may be small
         yield server
 
 
@@ -35,6 +35,8 @@ def open_shop(tmp_path_factory, started, shared_postgres):
 
         def open_one(redis_server=None, postgres=shared_postgres, **settings):
             shop = Shop(tmp_path_factory.mktemp("shop"), redis_server or started(Redis()), postgres, **settings)
+            if postgres is shared_postgres:
+                stack.callback(postgres.sql, f"DROP DATABASE {shop.database} WITH (FORCE)")
             stack.callback(show_logs, shop)
             stack.callback(shop.close)
             return shop
