@@ -40,5 +40,5 @@ int64_t session_await(struct session *session)
 
 enum exit_status session_failure(const struct session *session)
 {
-    return redis_is_misconfigured(session->queue->redis) ? EXIT_BAD_INPUT : EXIT_UNAVAILABLE;
+    return redis_failure_status(session->queue->redis);
 }

@@ -102,7 +102,7 @@ static void erase_progress(struct printer *printer)
 
 bool printer_flush(struct printer *printer)
 {
-    bool progress_is_due = printer->shows_progress && monotonic_ms() >= printer->progress_due_ms;
+    bool progress_is_due = printer->shows_progress && at_most_every(PROGRESS_EVERY_MS, &printer->progress_due_ms);
 
     if (progress_is_due || (printer->progress_is_shown && isatty(STDOUT_FILENO)))
         erase_progress(printer);
@@ -112,7 +112,6 @@ bool printer_flush(struct printer *printer)
     if (progress_is_due) {
         print_counts(printer, "");
         printer->progress_is_shown = true;
-        printer->progress_due_ms = monotonic_ms() + PROGRESS_EVERY_MS;
     }
     return !ferror(stdout);
 }

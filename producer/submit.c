@@ -45,7 +45,7 @@ struct submitter {
 };
 
 /* A patient submitter makes one call at a time, or a later one could overtake those who were told to wait. */
-static struct call *free_call(struct submitter *submitter)
+static struct call *spare_call(struct submitter *submitter)
 {
     if (!submitter->calls[0].count)
         return &submitter->calls[0];
@@ -54,7 +54,7 @@ static struct call *free_call(struct submitter *submitter)
 
 static void schedule_call(struct submitter *submitter)
 {
-    if (submitter->pending.length && !submitter->is_held && free_call(submitter))
+    if (submitter->pending.length && !submitter->is_held && spare_call(submitter))
         event_active(submitter->next_call, EV_TIMEOUT, 0); /* after the rest of this turn of the loop */
 }
 
@@ -163,7 +163,7 @@ static void on_admitted(int answered, int64_t progress, void *context)
 
 static void admit(struct submitter *submitter)
 {
-    struct call *call = free_call(submitter);
+    struct call *call = spare_call(submitter);
     size_t bytes = 0;
 
     if (!call || !submitter->pending.length)
@@ -258,7 +258,7 @@ bool submitter_may_start(struct submitter *submitter)
     check(submitter);
     loop_run_until(submitter->loop, &submitter->is_checked);
     if (!submitter->reached)
-        return !redis_is_misconfigured(submitter->queue->redis);
+        return redis_failure_status(submitter->queue->redis) == EXIT_UNAVAILABLE;
     if (!submitter->fault)
         renew_patience(submitter);
     return !submitter->fault || !submitter->fault->is_setting;

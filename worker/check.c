@@ -42,7 +42,7 @@ static void on_durability(bool reached, const struct durability_fault *fault, vo
     } else if (reached) {
         queue_read_status(check->queue, on_status, check);
     } else {
-        end_redis(check, redis_is_misconfigured(check->queue->redis) ? EXIT_BAD_INPUT : EXIT_UNAVAILABLE);
+        end_redis(check, redis_failure_status(check->queue->redis));
     }
 }
 

@@ -13,11 +13,9 @@ static void count_dead_letter(struct worker *worker, const struct entry *entry)
     static int64_t quiet_until_ms;
 
     worker->counts.dead_letters++;
-    if (monotonic_ms() < quiet_until_ms)
-        return;
-    quiet_until_ms = monotonic_ms() + LOG_DEAD_LETTERS_EVERY_MS;
-    log_warning("an entry became a dead letter (%s); \"orderq-admin dead list\" shows them all",
-                entry->fault ? entry->fault : "conflict");
+    if (at_most_every(LOG_DEAD_LETTERS_EVERY_MS, &quiet_until_ms))
+        log_warning("an entry became a dead letter (%s); \"orderq-admin dead list\" shows them all",
+                    entry->fault ? entry->fault : "conflict");
 }
 
 void monitor_count_batch(struct worker *worker, const struct batch *batch, int64_t now_ms)

@@ -68,10 +68,8 @@ void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *
 
 void pool_note_takeover(struct pool *pool, int entry_count)
 {
-    if (monotonic_ms() < pool->quiet_until_ms || pool->worker->postgres_outage.announced)
-        return;
-    pool->quiet_until_ms = monotonic_ms() + LOG_TAKEOVERS_EVERY_MS;
-    log_info("took over a batch of %d that was left unfinished", entry_count);
+    if (!pool->worker->postgres_outage.announced && at_most_every(LOG_TAKEOVERS_EVERY_MS, &pool->quiet_until_ms))
+        log_info("took over a batch of %d that was left unfinished", entry_count);
 }
 
 void pool_note_settled(struct pool *pool, const struct batch *batch)

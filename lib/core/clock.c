@@ -86,6 +86,16 @@ char *instant_format(int64_t unix_ms)
     return unix_ms % 1000 ? g_strdup_printf("%s.%03dZ", text, (int)(unix_ms % 1000)) : g_strconcat(text, "Z", NULL);
 }
 
+bool at_most_every(int every_ms, int64_t *quiet_until_ms)
+{
+    int64_t now_ms = monotonic_ms();
+
+    if (now_ms < *quiet_until_ms)
+        return false;
+    *quiet_until_ms = now_ms + every_ms;
+    return true;
+}
+
 int backoff_ms(int *failures)
 {
     int ceiling_ms = MIN(20 << *failures, 1000);

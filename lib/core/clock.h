@@ -17,5 +17,8 @@ bool seconds_parse(const char *text, int64_t max_ms, int64_t *duration_ms);
 /* ISO 8601 in UTC, with milliseconds only if there are any. The caller frees it. */
 char *instant_format(int64_t unix_ms);
 
+/* True at most once in each `every_ms`. *quiet_until_ms starts as 0. */
+bool at_most_every(int every_ms, int64_t *quiet_until_ms);
+
 /* A jittered delay that doubles with each failure, up to a second. Zero `failures` after a success. */
 int backoff_ms(int *failures);

@@ -53,9 +53,8 @@ bool outage_report(struct outage *outage, const char *format, ...)
     g_vsnprintf(outage->cause, sizeof outage->cause, format, arguments);
     va_end(arguments);
 
-    if (monotonic_ms() < outage->quiet_until_ms)
+    if (!at_most_every(outage->announced ? REPEAT_LASTING_MS : REPEAT_FLAPPING_MS, &outage->quiet_until_ms))
         return false;
-    outage->quiet_until_ms = monotonic_ms() + (outage->announced ? REPEAT_LASTING_MS : REPEAT_FLAPPING_MS);
     outage->announced = true;
     log_error("%s", outage->cause);
     return true;

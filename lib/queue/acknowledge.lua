@@ -28,7 +28,7 @@ local function store_decisions(status, first, last, id_lines)
         local kind = status == 'accepted' and 'accepted' or 'refused'
         redis.call('HINCRBY', stats, status, added)
         redis.call('HINCRBY', state, kind, (last - first + 1) / 2)
-        redis.call('RPUSH', prefix .. 'kept:' .. kind, now, id_lines)
+        redis.call('RPUSH', kept_list(kind), now, id_lines)
     end
 end
 

@@ -20,6 +20,12 @@ local function chunks_of(batch)
     return batch .. ':chunks'
 end
 
+-- The ids in `results`, for trimming: pairs of a time and the lines of ids answered then, oldest first. A kind is
+-- "accepted" or "refused", and the state's field of that name counts its ids.
+local function kept_list(kind)
+    return prefix .. 'kept:' .. kind
+end
+
 local STAMPED = '{"queued_at":' -- how the gate starts each entry
 local MARK = '<I4c0'            -- a waiting mark: the position in four bytes, and the purchase
 local SLICE = 2000              -- Lua can unpack fewer than 8,000 values

@@ -1,8 +1,5 @@
 -- Drops one bounded step of old results. It has no shebang, so that it can tell whether Redis is full.
 --
--- The lists kept:accepted and kept:refused hold, oldest first, pairs of a time and the lines of ids answered then.
--- The fields "accepted" and "refused" of the state count their ids.
---
 -- ARGV    result_ttl in ms, max_results
 -- Returns 1 if there may be more to drop
 local ttl_ms, limit = tonumber(ARGV[1]), tonumber(ARGV[2])
@@ -19,7 +16,7 @@ limit = math.min(limit, shed_to or limit)
 
 local ids_left, records_left = STEP_IDS, STEP_RECORDS
 local function trim(kind, excess)
-    local kept = prefix .. 'kept:' .. kind
+    local kept = kept_list(kind)
     while ids_left > 0 and records_left > 0 do
         local age = now - (redis.call('LINDEX', kept, 0) or now)
         if age < YOUNGEST_MS or (age < ttl_ms and excess <= 0) then

@@ -383,9 +383,9 @@ const char *redis_failure(const struct redis *redis)
     return redis->outage.cause;
 }
 
-bool redis_is_misconfigured(const struct redis *redis)
+enum exit_status redis_failure_status(const struct redis *redis)
 {
-    return redis->is_misconfigured;
+    return redis->is_misconfigured ? EXIT_BAD_INPUT : EXIT_UNAVAILABLE;
 }
 
 int redis_generation(const struct redis *redis)

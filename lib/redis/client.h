@@ -27,8 +27,8 @@ void redis_call(struct redis *redis, struct redis_command *command, redis_callba
 /* Why the latest call that failed did. */
 const char *redis_failure(const struct redis *redis);
 
-/* Whether that was for a reason that waiting will not mend, such as a wrong password. */
-bool redis_is_misconfigured(const struct redis *redis);
+/* EXIT_BAD_INPUT if that was for a reason that waiting will not mend, such as a wrong password; or EXIT_UNAVAILABLE. */
+enum exit_status redis_failure_status(const struct redis *redis);
 
 /* Counts connections made, so that what was learnt over one is not trusted over the next. 0 while there is none. */
 int redis_generation(const struct redis *redis);
