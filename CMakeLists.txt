@@ -31,7 +31,7 @@ foreach(package glib-2.0 hiredis jansson libevent_core libevent_extra libevent_o
 endforeach()
 
 include(cmake/embed.cmake)
-foreach(folder lib/core lib/redis lib/queue lib/store lib/http config worker producer admin)
+foreach(folder lib/core lib/sale lib/redis lib/queue lib/store lib/http config worker producer admin)
     add_subdirectory(${folder})
 endforeach()
 

@@ -1,5 +1,5 @@
 add_library(goods_file STATIC goods_file.c)
-target_link_libraries(goods_file PUBLIC config)
+target_link_libraries(goods_file PUBLIC config sale)
 
 add_executable(orderq-admin audit.c dashboard.c database.c dead.c goods.c main.c orders.c pause.c print.c session.c
                             status.c survey.c)

@@ -1,6 +1,7 @@
 /* database.h: how a command asks PostgreSQL. Each query in lib/store/admin returns one JSON document, or none. */
 #pragma once
 
+#include "config/config.h"
 #include "store/store.h"
 
 /* NULL if the query returned no document. The caller frees it. */

@@ -5,7 +5,7 @@
 
 #include "config/yaml_file.h"
 #include "core/clock.h"
-#include "core/intent.h"
+#include "sale/intent.h"
 
 #define TEXT_MAX_BYTES 1000
 #define LIMIT_MAX 1000000000

@@ -5,7 +5,7 @@
 struct session *session_new(const struct config *config)
 {
     g_autoptr(event_base) loop = loop_new();
-    struct queue *queue = queue_new(loop, config);
+    struct queue *queue = queue_new(loop, &config->redis, &config->queue);
 
     if (!queue)
         return NULL;

@@ -1,6 +1,7 @@
 /* session.h: how a command waits for Redis, one call at a time. */
 #pragma once
 
+#include "config/config.h"
 #include "queue/operate.h"
 
 struct session {

@@ -96,7 +96,7 @@ void survey_start(struct survey *survey)
 
 struct survey *survey_new(struct event_base *loop, const struct config *config, survey_callback *done, void *context)
 {
-    g_autoptr(queue_handle) queue = queue_new(loop, config);
+    g_autoptr(queue_handle) queue = queue_new(loop, &config->redis, &config->queue);
     struct store *store = queue ? store_new(loop, &config->postgres) : NULL;
 
     if (!store)

@@ -1,5 +1,5 @@
 add_executable(orderq-producer awaiter.c front.c lines.c main.c print.c push.c submission.c submit.c)
-target_link_libraries(orderq-producer PRIVATE http queue)
+target_link_libraries(orderq-producer PRIVATE config http queue)
 
 # Optional. evhttp allocates many times a request. The sanitizers bring their own allocator.
 find_library(MIMALLOC mimalloc)

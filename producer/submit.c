@@ -277,7 +277,7 @@ struct queue *submitter_queue(const struct submitter *submitter)
 struct submitter *submitter_new(struct event_base *loop, const struct config *config, bool is_patient,
                                 answer_callback *on_answer, void *context)
 {
-    struct queue *queue = queue_new(loop, config);
+    struct queue *queue = queue_new(loop, &config->redis, &config->queue);
 
     if (!queue)
         return NULL;

@@ -4,6 +4,7 @@
  * ones, share a script call. */
 #pragma once
 
+#include "config/config.h"
 #include "producer/submission.h"
 
 struct submitter;

@@ -76,7 +76,7 @@ static void on_schema(enum store_outcome outcome, void *context)
 enum exit_status check_setup(const struct config *config)
 {
     g_autoptr(event_base) loop = loop_new();
-    g_autoptr(queue_handle) queue = queue_new(loop, config);
+    g_autoptr(queue_handle) queue = queue_new(loop, &config->redis, &config->queue);
     g_autoptr(store_handle) store = store_new(loop, &config->postgres);
 
     if (!queue || !store)

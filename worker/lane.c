@@ -3,9 +3,9 @@
 #include "core/clock.h"
 #include "core/loop.h"
 #include "queue/batches.h"
+#include "sale/decide.h"
 #include "store/schema.h"
 #include "store/settle.h"
-#include "worker/decide.h"
 #include "worker/monitor.h"
 #include "worker/pool.h"
 

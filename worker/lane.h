@@ -3,7 +3,7 @@
  * If the process dies in any state, the batch's lease lapses and another lane settles it to the same decisions. */
 #pragma once
 
-#include "core/batch.h"
+#include "sale/batch.h"
 #include "worker/worker.h"
 
 /* Each state names what it waits for. */

@@ -65,7 +65,7 @@ static enum exit_status run(const struct config *config, char **arguments)
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY_BYTES);
     mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY_BYTES);
     log_as_daemon();
-    worker.queue = queue_new(loop, config);
+    worker.queue = queue_new(loop, &config->redis, &config->queue);
     worker.upkeep = worker.queue ? upkeep_new(&worker) : NULL;
     worker.pool = worker.upkeep ? pool_new(&worker) : NULL;
     if (worker.pool)

@@ -1,7 +1,7 @@
 /* monitor.h: what a worker shows of itself: counts, health, /metrics and systemd's status line. */
 #pragma once
 
-#include "core/batch.h"
+#include "sale/batch.h"
 #include "worker/worker.h"
 
 extern const struct route monitor_routes[]; /* their context is the worker */

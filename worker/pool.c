@@ -115,7 +115,7 @@ struct pool *pool_new(struct worker *worker)
     pool->worker = worker;
     pool->timer = evtimer_new(worker->loop, on_timer, pool);
     pool->lanes = g_new0(struct lane, worker->config->worker.lanes);
-    pool->doorbell = queue_new(worker->loop, worker->config);
+    pool->doorbell = queue_new(worker->loop, &worker->config->redis, &worker->config->queue);
 
     bool usable = pool->doorbell != NULL;
     while (usable && pool->lane_count < worker->config->worker.lanes)

@@ -1,6 +1,7 @@
 /* worker.h: what the parts of the daemon share. */
 #pragma once
 
+#include "config/config.h"
 #include "core/log.h"
 #include "http/metrics.h"
 #include "queue/operate.h"

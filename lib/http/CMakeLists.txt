@@ -1,2 +1,2 @@
 add_library(http STATIC metrics.c server.c trickle.c)
-target_link_libraries(http PUBLIC config PkgConfig::libevent_extra PRIVATE PkgConfig::openssl)
+target_link_libraries(http PUBLIC core PkgConfig::libevent_extra PRIVATE PkgConfig::openssl)

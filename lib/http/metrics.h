@@ -1,8 +1,8 @@
 /* metrics.h: Prometheus's text format. Names, labels and help are all our own constants. */
 #pragma once
 
-#include "core/reply.h"
 #include "http/server.h"
+#include "sale/reply.h"
 
 #define HISTOGRAM_BUCKETS 14
 

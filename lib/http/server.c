@@ -11,6 +11,7 @@
 
 #include "core/log.h"
 #include "core/loop.h"
+#include "core/secret.h"
 #include "http/trickle.h"
 
 #define MAX_HEADER_BYTES (16 * 1024)
@@ -232,7 +233,7 @@ struct http_server *http_server_new(struct event_base *loop, const struct http_c
 {
     g_autofree char *token = NULL;
     struct evconnlistener *listener =
-        config_read_secret(config->token_file, &token) ? listen_on(loop, address, key, token != NULL) : NULL;
+        secret_read(config->token_file, &token) ? listen_on(loop, address, key, token != NULL) : NULL;
 
     if (!listener)
         return NULL;

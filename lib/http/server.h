@@ -4,7 +4,8 @@
 #include <event2/event.h>
 #include <event2/http.h>
 
-#include "config/config.h"
+#include "core/text.h"
+#include "http/settings.h"
 
 #define HTTP_JSON "application/json"
 

@@ -1,8 +1,8 @@
 /* batches.h: a lane's side of the queue. A batch stays in Redis, under a lease, until it is acknowledged. */
 #pragma once
 
-#include "core/batch.h"
 #include "queue/queue.h"
+#include "sale/batch.h"
 
 #define LEASE_MS 3000
 #define UNITS_ENDLESS (INT64_MAX / 2) /* what is ahead while an older batch has not posted its demand */

@@ -1,9 +1,9 @@
 /* gate.h: the producer's side of the queue. */
 #pragma once
 
-#include "core/goods.h"
-#include "core/reply.h"
 #include "queue/queue.h"
+#include "sale/goods.h"
+#include "sale/reply.h"
 
 #define GATE_MAX_APPLICANTS 2000 /* in one call; SLICE in prelude.lua */
 

@@ -1,8 +1,8 @@
 /* operate.h: what an operator sees of the queue, and does to it. */
 #pragma once
 
-#include "core/reply.h"
 #include "queue/queue.h"
+#include "sale/reply.h"
 
 struct live_worker {
     const char *name;

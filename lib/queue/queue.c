@@ -1,13 +1,13 @@
 #include "queue/request.h"
 
-struct queue *queue_new(struct event_base *loop, const struct config *config)
+struct queue *queue_new(struct event_base *loop, const struct redis_config *redis, const struct queue_config *config)
 {
     struct queue *queue = g_new0(struct queue, 1);
 
-    queue->config = &config->queue;
-    queue->prefix = g_strdup_printf("{%s}:", config->queue.name);
+    queue->config = config;
+    queue->prefix = g_strdup_printf("{%s}:", config->name);
     queue->requests = g_hash_table_new_full(NULL, NULL, g_free, NULL);
-    queue->redis = redis_new(loop, &config->redis, queue->prefix);
+    queue->redis = redis_new(loop, redis, queue->prefix);
     if (!queue->redis)
         g_clear_pointer(&queue, queue_free);
     return queue;

@@ -4,6 +4,7 @@
  * that Redis did not confirm, the outage is already logged and redis_failure(queue->redis) has the cause. */
 #pragma once
 
+#include "queue/settings.h"
 #include "redis/client.h"
 
 struct queue {
@@ -13,8 +14,8 @@ struct queue {
     GHashTable *requests;
 };
 
-/* Borrows `config`. Logs the cause and returns NULL if a secret or certificate cannot be read. */
-struct queue *queue_new(struct event_base *loop, const struct config *config);
+/* Borrows the settings. Logs the cause and returns NULL if a secret or certificate cannot be read. */
+struct queue *queue_new(struct event_base *loop, const struct redis_config *redis, const struct queue_config *config);
 
 /* Drops unanswered calls without running their callbacks. */
 void queue_free(struct queue *queue);

@@ -1,8 +1,8 @@
 /* request.h: how this folder's functions carry a caller's callback through a Redis call. Private. */
 #pragma once
 
-#include "core/goods.h"
 #include "queue/queue.h"
+#include "sale/goods.h"
 
 typedef void any_callback(void);
 #define AS_ANY(callback) ((any_callback *)(callback))

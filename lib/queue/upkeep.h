@@ -1,8 +1,8 @@
 /* upkeep.h: the chores that every worker does for the queue. */
 #pragma once
 
-#include "core/goods.h"
 #include "queue/queue.h"
+#include "sale/goods.h"
 
 #define GATE_PAGE_GOODS 1000
 

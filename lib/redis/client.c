@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/log.h"
 #include "core/loop.h"
+#include "core/secret.h"
 #include "redis/sentinel.h"
 
 #define DEADLINE_MS 3000
@@ -336,13 +337,13 @@ static bool read_credentials(struct redis *redis)
 
     if (config->url.tls)
         redis->tls = link_tls_new(config->ca_file);
-    if ((config->url.tls && !redis->tls) || !config_read_secret(config->password_file, &redis->password))
+    if ((config->url.tls && !redis->tls) || !secret_read(config->password_file, &redis->password))
         return false;
     if (!redis->password)
         redis->password = g_strdup(config->url.password);
     if (!config->sentinels)
         return true;
-    if (!config_read_secret(config->sentinel_password_file, &sentinel_password))
+    if (!secret_read(config->sentinel_password_file, &sentinel_password))
         return false;
     redis->sentinel = sentinel_new(redis->loop, config, redis->tls, sentinel_password, on_sentinel_answer, redis);
     return true;

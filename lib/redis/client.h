@@ -6,8 +6,9 @@
 
 #include <event2/event.h>
 
-#include "config/config.h"
+#include "core/cli.h"
 #include "redis/command.h"
+#include "redis/settings.h"
 
 struct redis;
 

@@ -3,8 +3,8 @@
 
 #include <event2/event.h>
 
-#include "config/config.h"
 #include "redis/command.h"
+#include "redis/settings.h"
 
 struct link;
 struct ssl_ctx_st;

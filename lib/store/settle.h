@@ -1,7 +1,7 @@
 /* settle.h: reading the facts that a batch needs, and writing its decisions. Each borrows the batch until `done`. */
 #pragma once
 
-#include "core/batch.h"
+#include "sale/batch.h"
 #include "store/store.h"
 
 /* Sets each lot's `exists` and goods. */

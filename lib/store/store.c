@@ -3,6 +3,7 @@
 #include "core/background.h"
 #include "core/log.h"
 #include "core/loop.h"
+#include "core/secret.h"
 #include "store/request.h"
 
 #define TIMED_OUT "no reply in time"
@@ -276,7 +277,7 @@ struct store *store_new(struct event_base *loop, const struct postgres_config *c
                  "percent-encoded.");
         return NULL;
     }
-    if (!config_read_secret(config->password_file, &password))
+    if (!secret_read(config->password_file, &password))
         return NULL;
 
     struct store *store = g_new0(struct store, 1);

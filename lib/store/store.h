@@ -3,8 +3,8 @@
 
 #include <event2/event.h>
 
-#include "config/config.h"
 #include "store/query.h"
+#include "store/settings.h"
 
 #define STORE_DEADLINE_MS 5000
 

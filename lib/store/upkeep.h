@@ -1,7 +1,7 @@
 /* upkeep.h: the chores that every worker does in the database. */
 #pragma once
 
-#include "core/goods.h"
+#include "sale/goods.h"
 #include "store/store.h"
 
 #define EXPIRY_STEP 2000

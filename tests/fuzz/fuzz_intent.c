@@ -1,7 +1,7 @@
 /* Whatever the entry, its reply is valid JSON with the same id, and its meta is the object that was sent. */
 #include "tests/fuzz/fuzz.h"
 
-#include "core/reply.h"
+#include "sale/reply.h"
 
 static json_t *load(struct span json)
 {

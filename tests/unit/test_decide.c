@@ -1,7 +1,7 @@
 /* Batches, settled in any order that the turn rule allows, must give the decisions of one-at-a-time queue order. */
 #include "tests/unit/unit.h"
 
-#include "worker/decide.h"
+#include "sale/decide.h"
 
 #define RUNS 3000
 #define GOODS 3 /* and one more that does not exist */

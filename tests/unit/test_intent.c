@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "core/reply.h"
+#include "sale/reply.h"
 
 #define WITH(members) "{\"id\":\"a\",\"user_id\":\"u\",\"goods_id\":\"g\"" members "}"
 

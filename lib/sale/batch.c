@@ -1,4 +1,4 @@
-#include "core/batch.h"
+#include "sale/batch.h"
 
 #include <stdlib.h>
 

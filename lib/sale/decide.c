@@ -1,4 +1,4 @@
-#include "worker/decide.h"
+#include "sale/decide.h"
 
 static bool is_on_sale(const struct reading *reading, int64_t at_ms)
 {

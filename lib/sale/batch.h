@@ -3,8 +3,8 @@
  * The queue fills a batch in, the store adds facts, the worker decides, the store commits, the queue publishes. */
 #pragma once
 
-#include "core/goods.h"
-#include "core/reply.h"
+#include "sale/goods.h"
+#include "sale/reply.h"
 
 /* The batch's interest in one goods. */
 struct lot {

@@ -1,4 +1,4 @@
-#include "core/intent.h"
+#include "sale/intent.h"
 
 #include "core/clock.h"
 

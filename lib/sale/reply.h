@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/cli.h"
-#include "core/intent.h"
+#include "sale/intent.h"
 
 enum status {
     STATUS_ACCEPTED,

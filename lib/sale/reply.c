@@ -1,4 +1,4 @@
-#include "core/reply.h"
+#include "sale/reply.h"
 
 #define STATUS_MEMBER "\"status\":\""
 

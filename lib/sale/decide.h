@@ -1,7 +1,7 @@
 /* decide.h: who gets what. No I/O and no clock: the same batch and facts always give the same decisions. */
 #pragma once
 
-#include "core/batch.h"
+#include "sale/batch.h"
 
 /* Forgets the decisions that are not committed, and makes up to `at_most` afresh, in queue order. Returns how many. */
 int decide(struct batch *batch, int at_most);

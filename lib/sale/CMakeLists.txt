@@ -1,0 +1,2 @@
+add_library(sale STATIC batch.c decide.c intent.c reply.c)
+target_link_libraries(sale PUBLIC core)
