@@ -112,12 +112,12 @@ static char *parse_queue_name(const struct setting *setting)
 
 static char *parse_redis_url(const struct setting *setting)
 {
-    return g_strdup(redis_url_parse(setting->field, setting->text));
+    return redis_url_parse(setting->field, setting->text);
 }
 
 static char *parse_sentinels(const struct setting *setting)
 {
-    return g_strdup(sentinels_parse(setting->field, setting->text));
+    return sentinels_parse(setting->field, setting->text);
 }
 
 #define FIELD(member) .offset = offsetof(struct config, member)
@@ -220,6 +220,14 @@ static bool apply_file(struct config *config, const struct node *root)
     return true;
 }
 
+/* Kubernetes gives each pod such variables for every Service, and a shop may well name one orderq-redis. */
+static bool describes_a_service(const char *name)
+{
+    return g_regex_match_simple("_SERVICE_(HOST|PORT(_.+)?)$|_PORT_[0-9]+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?$", name,
+                                0, 0) ||
+           (g_str_has_suffix(name, "_PORT") && g_regex_match_simple("^(tcp|udp|sctp)://", g_getenv(name), 0, 0));
+}
+
 static bool apply_variable(struct config *config, const char *name)
 {
     g_autofree char *key = g_ascii_strdown(name + strlen("ORDERQ_"), -1);
@@ -231,6 +239,9 @@ static bool apply_variable(struct config *config, const char *name)
     key[strlen(section)] = '.';
 
     const struct option *option = find_option(key);
+    if (!option && describes_a_service(name))
+        return true;
+
     g_autofree char *fault = option ? set(config, option, g_getenv(name), NULL)
                                     : g_strdup_printf("is an unknown key; %s has %s", section, keys);
     if (fault)

@@ -3,8 +3,8 @@
 
 #include "config/config.h"
 
-/* Each returns NULL, or the rest of a sentence about the setting. */
-const char *redis_url_parse(struct redis_url *url, const char *text);
-const char *sentinels_parse(GArray **sentinels, const char *text);
+/* Each returns NULL, or the rest of a sentence about the setting, which the caller frees. */
+char *redis_url_parse(struct redis_url *url, const char *text);
+char *sentinels_parse(GArray **sentinels, const char *text);
 
 void redis_url_clear(struct redis_url *url);

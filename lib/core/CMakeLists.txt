@@ -1,3 +1,3 @@
-add_library(core STATIC address.c background.c cli.c clock.c log.c loop.c secret.c text.c)
+add_library(core STATIC address.c background.c cli.c clock.c log.c loop.c secret.c text.c url.c)
 target_link_libraries(core PUBLIC PkgConfig::glib-2.0 PkgConfig::jansson PkgConfig::libevent_core
                            PRIVATE PkgConfig::libsystemd)

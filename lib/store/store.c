@@ -5,6 +5,7 @@
 #include "core/loop.h"
 #include "core/secret.h"
 #include "store/request.h"
+#include "store/url.h"
 
 #define TIMED_OUT "no reply in time"
 
@@ -249,35 +250,11 @@ struct store_request *store_pending_request(struct store *store)
     return &store->request;
 }
 
-/* libpq quotes what it cannot parse, and takes the tail of a password with a bare @ or / for a host or port. */
-static bool is_safe_to_use(const char *url)
-{
-    PQconninfoOption *options = PQconninfoParse(url ? url : "", NULL);
-    bool safe = options != NULL;
-
-    for (const PQconninfoOption *option = options; safe && option->keyword; option++) {
-        const char *value = option->val ? option->val : "";
-
-        if (g_str_equal(option->keyword, "host") || g_str_equal(option->keyword, "dbname"))
-            safe = !*value || !strchr(value + 1, '@');
-        else if (g_str_equal(option->keyword, "port"))
-            safe = !value[strspn(value, G_CSET_DIGITS ",")];
-    }
-    PQconninfoFree(options);
-    return safe;
-}
-
 struct store *store_new(struct event_base *loop, const struct postgres_config *config)
 {
     char *password;
 
-    if (!is_safe_to_use(config->url)) {
-        log_error("postgres.url is not a valid libpq connection string");
-        log_hint("Write postgresql://user@host:port/database, with any special characters in a password "
-                 "percent-encoded.");
-        return NULL;
-    }
-    if (!secret_read(config->password_file, &password))
+    if (!postgres_url_check(config->url) || !secret_read(config->password_file, &password))
         return NULL;
 
     struct store *store = g_new0(struct store, 1);

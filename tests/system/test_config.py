@@ -2,10 +2,11 @@
 
 import re
 
+import pytest
 import yaml
 
 from buying import statuses
-from servers import ROOT, Redis
+from servers import HOST, ROOT, Redis, free_port
 from shop import intent
 
 SAMPLE = ROOT / "config/orderq.yaml"
@@ -104,3 +105,34 @@ def test_a_bad_url_is_reported_without_its_password(shop):
     for settings in ({"redis_url": "redis://:hunter2@127.0.0.1:port"},
                      {"postgres_url": "postgresql://ann:hunter2@[::1/orderq"}):
         assert "hunter2" not in shop.run("worker", "--check", status=2, **settings).stderr
+
+
+@pytest.mark.parametrize("key, server", [("redis_url", "redis://{}127.0.0.1:{}/0"),
+                                         ("postgres_url", "postgresql://{}127.0.0.1:{}/orderq")])
+def test_an_unknown_url_parameter_is_named_unless_it_may_be_part_of_a_password(shop, key, server):
+    def complaint(credentials, query):
+        return shop.run("worker", "--check", status=2, **{key: server.format(credentials, free_port()) + query}).stderr
+
+    for credentials in ("", "ann:hunter2@"):
+        said = complaint(credentials, "?ssl_cert_reqs=hunter2")
+        assert '"ssl_cert_reqs"' in said and "hunter2" not in said and "percent-encoded" not in said
+    for credentials, query in [("ann:a/b?hunter2=c@", ""), ("ann:a@b/c?hunter2@", ""), ("", "?password=a&hunter2=b")]:
+        assert "hunter2" not in complaint(credentials, query)
+
+
+def test_valkey_urls_are_redis_urls(shop):
+    shop.push([intent("a")], status=0, redis_url=shop.redis_server.url.replace("redis:", "valkey:"))
+    assert shop.redis.llen("orderq") == 1
+
+
+def test_the_variables_that_kubernetes_injects_are_ignored(shop):
+    address = f"tcp://{HOST}:{free_port()}"
+    of_a_service = {"service_host": HOST, "service_port": 6379, "service_port_tcp_redis": 6379, "port": address,
+                    "port_6379_tcp": address, "port_6379_tcp_proto": "tcp", "port_6379_tcp_port": 6379,
+                    "port_6379_tcp_addr": HOST, "port_53_udp_addr": HOST}
+    injected = {f"{service}_{name}": value for name, value in of_a_service.items()
+                for service in ("redis", "redis_headless", "postgres", "worker", "http", "dashboard", "queue")}
+
+    shop.run("worker", "--check", **injected)
+    for mistake in ("redis_uri", "redis_port", "redis_host"):
+        assert mistake.upper() in shop.run("worker", "--check", status=2, **{**injected, mistake: 6379}).stderr
