@@ -75,9 +75,13 @@ class Daemon:
 
 
 class Shop:
-    """Has a new database on `postgres`. Settings are keywords: queue_waitlist=5 sets queue.waitlist."""
+    """Has a new database on `postgres`. Settings are keywords: queue_waitlist=5 sets queue.waitlist.
 
-    def __init__(self, folder, redis_server, postgres, migrate=True, **settings):
+    Programs are started from the folder `bin`, so changing it is like installing another version.
+    """
+
+    def __init__(self, folder, redis_server, postgres, migrate=True, bin=BIN, **settings):
+        self.bin = bin
         self.folder = pathlib.Path(folder)
         self.redis_server = redis_server
         self.postgres = postgres
@@ -98,14 +102,14 @@ class Shop:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ORDERQ_", "PG"))}
         chosen = {f"ORDERQ_{key.upper()}": str(value) for key, value in {**self.settings, **settings}.items()
                   if value is not None}
-        return {**inherited, **chosen, "PATH": f"{BIN}:{os.environ['PATH']}", "G_SLICE": "always-malloc",
+        return {**inherited, **chosen, "PATH": f"{self.bin}:{os.environ['PATH']}", "G_SLICE": "always-malloc",
                 "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}", "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}"}
 
     def run(self, program, *arguments, input="", status=0, timeout=60, **settings):
         """Runs orderq-PROGRAM to its end, and checks its exit status unless `status` is None."""
-        done = subprocess.run([BIN / f"orderq-{program}", *map(str, arguments)], env=self.environment(**settings),
-                              input=input, capture_output=True, encoding="utf-8", errors="surrogateescape",
-                              timeout=timeout)
+        done = subprocess.run([self.bin / f"orderq-{program}", *map(str, arguments)], input=input, timeout=timeout,
+                              env=self.environment(**settings), capture_output=True, encoding="utf-8",
+                              errors="surrogateescape")
         assert 0 <= done.returncode <= 3 and status in (None, done.returncode), (done.returncode, done.stderr)
         return done
 
@@ -126,7 +130,7 @@ class Shop:
 
     def start(self, program, *arguments, port=None, **settings):
         log_path = self.folder / f"{program}-{len(self.daemons)}.log"
-        daemon = Daemon([BIN / f"orderq-{program}", *arguments], self.environment(**settings), log_path, port)
+        daemon = Daemon([self.bin / f"orderq-{program}", *arguments], self.environment(**settings), log_path, port)
         self.daemons.append(daemon)
         return daemon
 
@@ -147,6 +151,12 @@ class Shop:
 
     def connect(self, **options):
         return self.postgres.connect(self.database, **options)
+
+    def role(self, grant):
+        """A new role with the rights that orderq.GRANT gives. Returns its URL."""
+        name = f"{self.database}_{grant}"
+        self.sql(f"CREATE ROLE {name} LOGIN; SELECT orderq.{grant}('{name}')")
+        return self.postgres.url(self.database, name)
 
     def sql(self, statement, *parameters):
         return self.postgres.sql(statement, parameters or None, self.database)
