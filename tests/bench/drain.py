@@ -33,23 +33,45 @@ def race(shop, workload, consumers, remaining):
     return {"rate": workload.count / figures["seconds"], **figures}
 
 
-def orderq(shop, count, workers=1, units=None, per_user_limit=None, pay_within=None, **shape):
-    """Ends when every result is in Redis. With `units`, there are only so many for sale."""
-    workload = Workload(shop.scaled(count), **shape)
-    stock = shop.scaled(units) if units else AMPLE_STOCK
-    offered = shop.add_many_goods(workload.goods_ids, stock, per_user_limit, pay_within)
-    shop.load_backlog(workload)
-
+def race_workers(shop, workload, workers=1):
+    """Ends when every result is in Redis."""
     def unanswered():
         waiting, in_flight = shop.redis.pipeline().llen("orderq").hget("{orderq}:stats", "in_flight").execute()
         return waiting + int(in_flight or 0)
 
-    figures = race(shop, workload, shop.start_workers(workers), unanswered)
+    shop.load_backlog(workload)
+    return race(shop, workload, shop.start_workers(workers), unanswered)
+
+
+def orderq(shop, count, workers=1, units=None, per_user_limit=None, pay_within=None, **shape):
+    """With `units`, there are only so many for sale."""
+    workload = Workload(shop.scaled(count), **shape)
+    stock = shop.scaled(units) if units else AMPLE_STOCK
+    offered = shop.add_many_goods(workload.goods_ids, stock, per_user_limit, pay_within)
+    figures = race_workers(shop, workload, workers)
     accepted = min(stock, workload.distinct)
     shop.check_sales(offered, accepted, refused=workload.distinct - accepted)
     if units:
         first_comers = {intent["id"] for intent in itertools.islice(workload.intents(), stock)}
         assert {id for id, in shop.sql("SELECT intent_id FROM orderq.orders")} == first_comers, "the wrong buyers won"
+    return figures
+
+
+def refusals(shop, count):
+    workload = Workload(shop.scaled(count))
+    offered = shop.add_hot_goods(stock=0)
+    figures = race_workers(shop, workload)
+    shop.check_sales(offered, accepted=0, refused=workload.count)
+    return figures
+
+
+def banned(shop, count):
+    """All are from one buyer, whom a constraint of the shop's rejects."""
+    workload = Workload(shop.scaled(count), buyer="banned")
+    offered = shop.add_hot_goods()
+    shop.sql("ALTER TABLE orderq.orders ADD CONSTRAINT buyer_is_not_banned CHECK (user_id <> 'banned')")
+    figures = race_workers(shop, workload)
+    shop.check_sales(offered, accepted=0, dead=workload.count)
     return figures
 
 

@@ -1,4 +1,4 @@
-"""Trials of the HTTP fronts under wrk. No worker runs, so both only admit or refuse."""
+"""Trials of the HTTP fronts under wrk. No worker decides, so both only admit or refuse."""
 
 import json
 import pathlib

@@ -40,6 +40,7 @@ class Workload:
     meta: bool = False
     repeat_every: int = 0  # every nth entry is a copy of any earlier one
     stamped: bool = True
+    buyer: str = ""  # who sends them all
 
     @property
     def goods_ids(self):
@@ -58,6 +59,8 @@ class Workload:
                 yield generator.choice(earlier)
                 continue
             intent = next(fresh)
+            if self.buyer:
+                intent["user_id"] = self.buyer
             if self.meta:
                 intent["meta"] = {"coupon": "SPRING", "channel": "app", "address_id": generator.randrange(10**9)}
             if self.stamped:

@@ -7,8 +7,10 @@ import signal
 import sys
 
 import report
+from released import NotInGit, released_bin
 from rig import Rig
 from scenarios import RUN_ONCE, SCENARIOS, TRIALS, trials_for
+from shop import BIN
 
 
 def parse_options():
@@ -30,14 +32,26 @@ def parse_options():
     return options
 
 
+def programs_for(trials):
+    """The folder of programs for each trial that can be run."""
+    programs = {}
+    for trial in trials:
+        try:
+            programs[trial] = released_bin() if trial.endswith("/released") else BIN
+        except NotInGit as reason:
+            print(f"{trial} is left out: {reason}", file=sys.stderr)
+    return programs
+
+
 def measure(trials, rounds, scale):
     """Contestants take turns, so that a slow minute falls on all of them."""
-    runs = {trial: [] for trial in trials}
+    programs = programs_for(trials)
+    runs = {trial: [] for trial in programs}
     with Rig(scale) as rig:
         for _ in range(rounds):
-            for trial in trials:
+            for trial, bin in programs.items():
                 if not (trial in RUN_ONCE and runs[trial]):
-                    runs[trial].append(rig.run(TRIALS[trial]))
+                    runs[trial].append(rig.run(TRIALS[trial], bin))
                     print(report.figures_line(trial, runs[trial][-1]), file=sys.stderr)
     return runs
 

@@ -22,8 +22,8 @@ POSTGRES_SETTINGS = ["fsync=on", "synchronous_commit=on", "shared_buffers=1GB", 
 
 
 class BenchShop(Shop):
-    def __init__(self, folder, redis_server, postgres, scale):
-        super().__init__(folder, redis_server, postgres)
+    def __init__(self, folder, redis_server, postgres, scale, bin):
+        super().__init__(folder, redis_server, postgres, bin=bin)
         self.scale = scale
         self.workers = []
         self.sql((PEERS / "schema.sql").read_text())
@@ -49,10 +49,10 @@ class BenchShop(Shop):
     def count(self, table, condition="true"):
         return self.value(f"SELECT count(*) FROM orderq.{table} WHERE {condition}")
 
-    def check_sales(self, offered, accepted, refused=0):
+    def check_sales(self, offered, accepted, refused=0, dead=0):
         self.check_books(**offered)
         found = self.count("orders"), self.count("order_log", "NOT closes_order"), len(self.dead_letters())
-        assert found == (accepted, accepted + refused, 0), f"orders, decisions and dead letters: {found}"
+        assert found == (accepted, accepted + refused, dead), f"orders, decisions and dead letters: {found}"
 
     def start_workers(self, count=1):
         self.workers = [self.worker() for _ in range(count)]
@@ -74,10 +74,11 @@ class BenchShop(Shop):
         time.sleep(0.3)
 
     def front_with_gate(self):
-        """orderq's front, with a reading of the hot goods left by a worker that has since stopped."""
-        worker, front = self.worker(), self.front()
+        """orderq's front, with a reading of the hot goods. A paused worker vouches for it, and decides nothing."""
+        self.admin("pause")
+        self.worker()
+        front = self.front()
         eventually(lambda: front.get(f"/v1/goods/{HOT_GOODS}").status == 200, what="the gate has a reading")
-        worker.stop()
         return front
 
     def redis_tool(self, name, *arguments):
@@ -111,11 +112,11 @@ class Rig(contextlib.ExitStack):
         self.postgres = self.enter_context(Postgres(*POSTGRES_SETTINGS))
         return self
 
-    def run(self, trial):
+    def run(self, trial, bin):
         """Calls trial(shop) on empty servers, and returns its figures with those that every run has."""
         self._empty_redis()
         with tempfile.TemporaryDirectory(prefix="orderq-") as folder:
-            with contextlib.closing(BenchShop(folder, self.redis_server, self.postgres, self.scale)) as shop:
+            with contextlib.closing(BenchShop(folder, self.redis_server, self.postgres, self.scale, bin)) as shop:
                 figures = trial(shop)
                 if shop.workers:
                     figures["worker_mib"] = max(peak_memory_mib(worker.process.pid) for worker in shop.workers)

@@ -14,12 +14,14 @@ from rig import AMPLE_STOCK
 BACKLOG = 200_000
 LARGE_BACKLOG = 2_000_000
 SHORT_BACKLOG = 12_000  # for peers that commit one order at a time
+FLOOD = 20_000
 MEMORY_NOISE = 1.1
 
 # A trial takes a fresh shop, checks the books, and returns its figures by name.
-# The peers' concurrencies are the best found on two cores.
+# One named */released runs the released programs. The peers' concurrencies are the best found on two cores.
 TRIALS = {
     "hot/orderq": partial(drain.orderq, count=BACKLOG),
+    "hot/released": partial(drain.orderq, count=BACKLOG),
     "hot/batched": partial(drain.batched, count=BACKLOG, loops=2),
     "hot/batched-4-loops": partial(drain.batched, count=BACKLOG, loops=4),
     "hot/copy": partial(direct.copy, count=BACKLOG),
@@ -33,6 +35,9 @@ TRIALS = {
     "large/orderq": partial(upkeep.drain_then_audit, count=LARGE_BACKLOG),
     "large/batched": partial(drain.batched, count=LARGE_BACKLOG, loops=2),
     "scarce/orderq": partial(drain.orderq, count=1_000_000, units=1000, stamped=False),
+    "scarce/released": partial(drain.orderq, count=1_000_000, units=1000, stamped=False),
+    "banned/orderq": partial(drain.banned, count=FLOOD),
+    "refusals/orderq": partial(drain.refusals, count=FLOOD),
     "http-open/orderq": partial(fronts.orderq, stock=AMPLE_STOCK),
     "http-open/node": partial(fronts.node, stock=AMPLE_STOCK),
     "http-sold-out/orderq": partial(fronts.orderq, stock=0),
@@ -67,6 +72,7 @@ class Target:
 
 
 TARGETS = [
+    Target("hot", "hot/orderq", "rate", ">=", 0.95, "hot/released"),
     Target("hot", "hot/orderq", "rate", ">=", 2, "hot/batched"),
     Target("hot", "hot/orderq", "rate", baseline="hot/batched-4-loops"),
     Target("hot", "hot/orderq", "rate", ">=", 60, "hot/bullmq"),
@@ -78,6 +84,8 @@ TARGETS = [
     Target("large", "large/orderq", "rate", ">=", 2, "large/batched"),
     Target("large", "large/orderq", "worker_mib", "<=", MEMORY_NOISE, "hot/orderq"),
     Target("scarce", "scarce/orderq", "rate", ">", 1, "hot/orderq"),
+    Target("scarce", "scarce/orderq", "rate", baseline="scarce/released"),
+    Target("banned", "banned/orderq", "seconds", "<=", 3, "refusals/orderq"),
     *(Target(name, f"{name}/orderq", figure, relation, bound, f"{name}/node")
       for name in ("http-open", "http-sold-out")
       for figure, relation, bound in (("rate", ">=", 2), ("p99_ms", "<", 1))),
