@@ -16,36 +16,39 @@ struct dashboard {
     GQueue readers; /* of requests for status.json. However many there are, the servers are asked once. */
 };
 
-static void send_text(struct evhttp_request *request, const char *content_type, const char *text)
+static void send_text(struct http_request *request, const char *content_type, const char *text)
 {
-    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+    static const struct http_header headers[] = {
+        { "Content-Security-Policy", CONTENT_SECURITY_POLICY },
+        { "X-Content-Type-Options", "nosniff" },
+        { 0 },
+    };
 
-    evhttp_add_header(headers, "Content-Security-Policy", CONTENT_SECURITY_POLICY);
-    evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
-    http_reply(request, HTTP_OK, content_type, span_of(text));
+    http_set_reply_headers(request, headers);
+    http_reply(request, 200, content_type, span_of(text));
 }
 
-static void get_page(struct evhttp_request *request, const char *rest, void *context)
+static void get_page(struct http_request *request, struct span parameter, void *context)
 {
     send_text(request, "text/html; charset=utf-8", dashboard_html);
 }
 
-static void get_style(struct evhttp_request *request, const char *rest, void *context)
+static void get_style(struct http_request *request, struct span parameter, void *context)
 {
     send_text(request, "text/css; charset=utf-8", dashboard_css);
 }
 
-static void get_script(struct evhttp_request *request, const char *rest, void *context)
+static void get_script(struct http_request *request, struct span parameter, void *context)
 {
     send_text(request, "text/javascript; charset=utf-8", dashboard_js);
 }
 
-static void get_health(struct evhttp_request *request, const char *rest, void *context)
+static void get_health(struct http_request *request, struct span parameter, void *context)
 {
     http_reply_health(request, NULL);
 }
 
-static void get_status(struct evhttp_request *request, const char *rest, void *context)
+static void get_status(struct http_request *request, struct span parameter, void *context)
 {
     struct dashboard *dashboard = context;
 
@@ -68,11 +71,11 @@ static void stop(void *loop)
 }
 
 static const struct route routes[] = {
-    { EVHTTP_REQ_GET, "/", get_page, .is_public = false },
-    { EVHTTP_REQ_GET, "/dashboard.css", get_style, .is_public = false },
-    { EVHTTP_REQ_GET, "/dashboard.js", get_script, .is_public = false },
-    { EVHTTP_REQ_GET, "/status.json", get_status, .is_public = false },
-    { EVHTTP_REQ_GET, "/healthz", get_health, .is_public = true },
+    { "GET", "/", get_page, HTTP_ACCESS_READ },
+    { "GET", "/dashboard.css", get_style, HTTP_ACCESS_READ },
+    { "GET", "/dashboard.js", get_script, HTTP_ACCESS_READ },
+    { "GET", "/status.json", get_status, HTTP_ACCESS_READ },
+    { "GET", "/healthz", get_health, HTTP_ACCESS_PUBLIC },
     { 0 },
 };
 
@@ -92,7 +95,7 @@ enum exit_status run_dashboard(const struct config *config, char **arguments)
 
     loop_serve(loop, stop, loop);
     while (!g_queue_is_empty(&dashboard.readers))
-        http_reply_error(g_queue_pop_head(&dashboard.readers), HTTP_SERVUNAVAIL, "the dashboard is stopping");
+        http_reply_error(g_queue_pop_head(&dashboard.readers), 503, "the dashboard is stopping");
     http_server_free(server);
     return EXIT_DONE;
 }

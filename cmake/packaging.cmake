@@ -48,8 +48,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "systemd | systemd-standalone-sysusers, systemd | systemd-standalone-tmpfiles")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "postgresql, redis-server")
-# Debian 12's first libevent allows request smuggling; its security update does not.
-set(CPACK_DEBIAN_PACKAGE_BREAKS "libevent-extra-2.1-7 (= 2.1.12-stable-8)")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA systemd/debian/*)
 include(CPack)

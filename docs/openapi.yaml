@@ -31,8 +31,8 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "409": {$ref: "#/components/responses/Refused"}
         "413":
-          description: The body is over 64 KiB. It is not read, and the connection is closed.
-          content: {text/html: {schema: {type: string}}}
+          description: The body is over 64 KiB. The connection is closed.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         "415":
           description: The Content-Type is not application/json.
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
@@ -94,6 +94,16 @@ paths:
           description: Redis is unreachable, or does not meet `redis.durability`.
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
 
+  /livez:
+    get:
+      operationId: getLiveness
+      summary: Whether this process still runs, whatever the state of Redis
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content: {application/json: {schema: {const: {status: ok}}}}
+
   /metrics:
     get:
       operationId: getMetrics
@@ -122,7 +132,8 @@ components:
       in: query
       description: >
         Seconds to hold the request for a decision, after which the answer is `queued`. With `http.max_waiting`
-        requests already held, it is answered at once.
+        requests already held, it is answered at once. Closing the connection, or its sending half, ends the wait
+        and leaves the intent queued.
       schema: {type: number, minimum: 0, maximum: 300, default: 0}
 
   responses:

@@ -63,6 +63,11 @@ void awaiter_add(struct awaiter *awaiter, struct submission *submission)
     g_queue_push_tail_link(&awaiter->waiting, &submission->link);
 }
 
+void awaiter_end_wait(struct submission *submission)
+{
+    submission->wait_ms = submission->deadline_ms = 0;
+}
+
 void awaiter_stop(struct awaiter *awaiter)
 {
     awaiter->is_stopped = true;

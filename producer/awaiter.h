@@ -23,5 +23,8 @@ void awaiter_clear(struct awaiter *awaiter);
 /* Answers at once if the submission has no wait, or needs none. Otherwise its wait runs from now. */
 void awaiter_add(struct awaiter *awaiter, struct submission *submission);
 
+/* Gives up a submission's wait, begun or not. It is answered later, with what is known by then. */
+void awaiter_end_wait(struct submission *submission);
+
 /* Ends every wait, and lets no new one begin. */
 void awaiter_stop(struct awaiter *awaiter);

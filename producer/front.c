@@ -1,12 +1,10 @@
 #include "producer/front.h"
 
-#include <event2/buffer.h>
-#include <event2/keyvalq_struct.h>
-
 #include "core/clock.h"
 #include "core/log.h"
 #include "core/loop.h"
 #include "http/metrics.h"
+#include "producer/awaiter.h"
 #include "producer/submit.h"
 
 #define MAX_WAIT_S 300
@@ -29,7 +27,7 @@ static void exit_if_finished(const struct front *front)
         event_base_loopexit(front->loop, &(struct timeval){ .tv_usec = FLUSH_MS * 1000 });
 }
 
-static void send_reply(struct front *front, struct evhttp_request *request, const struct reply *reply)
+static void send_reply(struct front *front, struct http_request *request, const struct reply *reply)
 {
     front->replies[reply->status]++;
     reply_append_json(g_string_truncate(front->body, 0), reply);
@@ -49,30 +47,28 @@ static void on_answer(struct submission *submission, void *context)
     exit_if_finished(front);
 }
 
-static bool read_wait(struct evhttp_request *request, int64_t *wait_ms)
+/* Its place is free at once. The intent stays queued. */
+static void on_hang_up(void *submission, void *context)
 {
-    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
-    struct evkeyvalq parameters;
+    struct front *front = context;
 
-    if (!query || !*query)
-        return true;
-    if (evhttp_parse_query_str(query, &parameters) != 0)
-        return false;
-
-    const char *wait = evhttp_find_header(&parameters, "wait");
-    bool valid = !wait || seconds_parse(wait, MAX_WAIT_S * 1000, wait_ms);
-    evhttp_clear_headers(&parameters);
-    return valid;
+    front->waiting--;
+    awaiter_end_wait(submission);
 }
 
-static void submit(struct front *front, struct evhttp_request *request, struct submission *submission)
+static void submit(struct front *front, struct http_request *request, struct submission *submission)
 {
-    if (!read_wait(request, &submission->wait_ms))
+    g_autofree char *wait = http_query(request, "wait");
+
+    if (wait && !seconds_parse(wait, MAX_WAIT_S * 1000, &submission->wait_ms))
         submission_fail(submission, STATUS_INVALID,
                         "wait must be a number of seconds, from 0 to " G_STRINGIFY(MAX_WAIT_S));
     if (front->waiting >= front->config->http.max_waiting)
         submission->wait_ms = 0;
-    front->waiting += submission->wait_ms > 0;
+    if (submission->wait_ms) {
+        front->waiting++;
+        http_on_hang_up(request, on_hang_up, submission, front);
+    }
     front->unanswered++;
     submission->context = request;
     if (submission->is_answered)
@@ -81,38 +77,17 @@ static void submit(struct front *front, struct evhttp_request *request, struct s
         submitter_add(front->submitter, submission);
 }
 
-/* Requiring this type also keeps a web page's form from posting here. */
-static bool is_json(struct evhttp_request *request)
+static void post_intent(struct http_request *request, struct span parameter, void *front)
 {
-    const char *type = evhttp_find_header(evhttp_request_get_input_headers(request), "Content-Type");
-
-    return type && strcspn(type, "; \t") == strlen(HTTP_JSON) &&
-           g_ascii_strncasecmp(type, HTTP_JSON, strlen(HTTP_JSON)) == 0;
-}
-
-static void post_intent(struct evhttp_request *request, const char *rest, void *front)
-{
-    struct evbuffer *body = evhttp_request_get_input_buffer(request);
-    size_t length = evbuffer_get_length(body);
-    const char *bytes = length ? (const char *)evbuffer_pullup(body, -1) : "";
-
-    if (is_json(request))
-        submit(front, request, submission_new((struct span){ bytes, length }, INTENT_FROM_REQUEST));
+    if (http_body_is_json(request))
+        submit(front, request, submission_new(http_body(request), INTENT_FROM_REQUEST));
     else
         http_reply_error(request, 415, "a POST needs the header Content-Type: " HTTP_JSON);
 }
 
-static struct submission *look_up(const char *encoded_id)
+static void get_intent(struct http_request *request, struct span id, void *front)
 {
-    size_t length;
-    g_autofree char *id = evhttp_uridecode(encoded_id, false, &length);
-
-    return submission_new_lookup((struct span){ id, length });
-}
-
-static void get_intent(struct evhttp_request *request, const char *id, void *front)
-{
-    submit(front, request, look_up(id));
+    submit(front, request, submission_new_lookup(id));
 }
 
 static json_t *json_instant(int64_t unix_ms)
@@ -141,7 +116,7 @@ static void on_reading(int64_t now_ms, const struct reading *reading, void *cont
         on_answer(lookup, front);
         return;
     }
-    http_reply_json(lookup->context, HTTP_OK,
+    http_reply_json(lookup->context, 200,
                     json_pack("{s:s, s:I, s:b, s:o, s:o, s:o}", "id", lookup->applicant.intent.id, "stock",
                               (json_int_t)reading->stock, "on_sale", reading->on_sale, "starts_at",
                               json_instant(reading->starts_at_ms), "ends_at", json_instant(reading->ends_at_ms), "now",
@@ -151,10 +126,10 @@ static void on_reading(int64_t now_ms, const struct reading *reading, void *cont
     exit_if_finished(front);
 }
 
-static void get_goods(struct evhttp_request *request, const char *id, void *context)
+static void get_goods(struct http_request *request, struct span id, void *context)
 {
     struct front *front = context;
-    struct goods_request asked = { front, look_up(id) };
+    struct goods_request asked = { front, submission_new_lookup(id) };
 
     asked.lookup->context = request;
     front->unanswered++;
@@ -165,7 +140,7 @@ static void get_goods(struct evhttp_request *request, const char *id, void *cont
                          g_memdup2(&asked, sizeof asked));
 }
 
-static void get_health(struct evhttp_request *request, const char *rest, void *context)
+static void get_health(struct http_request *request, struct span parameter, void *context)
 {
     const struct front *front = context;
 
@@ -173,12 +148,14 @@ static void get_health(struct evhttp_request *request, const char *rest, void *c
     http_reply_health(request, submitter_problem(front->submitter) ? "Redis is unavailable, or not durable" : NULL);
 }
 
-static void get_metrics(struct evhttp_request *request, const char *rest, void *context)
+static void get_metrics(struct http_request *request, struct span parameter, void *context)
 {
     const struct front *front = context;
     g_autoptr(GString) out = g_string_new(NULL);
 
-    metrics_by_status(out, "orderq_replies_total", "Replies sent by this front.", front->replies, STATUS_COUNT);
+    metrics_family(out, "orderq_replies_total", "Replies sent by this front.", "counter");
+    for (enum status status = 0; status < STATUS_COUNT; status++)
+        metrics_labelled(out, "orderq_replies_total", "status", statuses[status].name, front->replies[status]);
     metrics_gauge(out, "orderq_waiting_requests", "Requests held for a decision.", front->waiting);
     metrics_gauge(out, "orderq_redis_up", "Whether Redis answers and is durable.",
                   !submitter_problem(front->submitter));
@@ -186,11 +163,11 @@ static void get_metrics(struct evhttp_request *request, const char *rest, void *
 }
 
 static const struct route routes[] = {
-    { EVHTTP_REQ_POST, "/v1/intents", post_intent, .is_public = false },
-    { EVHTTP_REQ_GET, "/v1/intents/*", get_intent, .is_public = false },
-    { EVHTTP_REQ_GET, "/v1/goods/*", get_goods, .is_public = false },
-    { EVHTTP_REQ_GET, "/healthz", get_health, .is_public = true },
-    { EVHTTP_REQ_GET, "/metrics", get_metrics, .is_public = false },
+    { "POST", "/v1/intents", post_intent, HTTP_ACCESS_WRITE },
+    { "GET", "/v1/intents/*", get_intent, HTTP_ACCESS_WRITE },
+    { "GET", "/v1/goods/*", get_goods, HTTP_ACCESS_READ },
+    { "GET", "/healthz", get_health, HTTP_ACCESS_PUBLIC },
+    { "GET", "/metrics", get_metrics, HTTP_ACCESS_READ },
     { 0 },
 };
 

@@ -6,7 +6,7 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 # Installs what the build needs, and the packages named.
 install_build_packages_and() {
     "$root/scripts/install-packages" build-essential cmake pkg-config libevent-dev libglib2.0-dev libhiredis-dev \
-        libjansson-dev libmimalloc-dev libpq-dev libsmartcols-dev libssl-dev libsystemd-dev libyaml-dev "$@"
+        libjansson-dev libmicrohttpd-dev libpq-dev libsmartcols-dev libssl-dev libsystemd-dev libyaml-dev "$@"
 }
 
 # build SOURCE FOLDER [CMAKE_OPTION...] prints only warnings and errors.

@@ -68,21 +68,24 @@ void monitor_tell_systemd(const struct worker *worker)
                     worker->status.depth, worker->status.rate, worker->status.dead_letters);
 }
 
-static void get_health(struct evhttp_request *request, const char *rest, void *worker)
+static void get_health(struct http_request *request, struct span parameter, void *worker)
 {
     http_reply_health(request, find_problem(worker));
 }
 
-static void get_metrics(struct evhttp_request *request, const char *rest, void *context)
+static void get_metrics(struct http_request *request, struct span parameter, void *context)
 {
     const struct worker *worker = context;
     g_autoptr(GString) out = g_string_new(NULL);
 
-    metrics_by_status(out, "orderq_decisions_total", "Decisions made by this worker.", worker->counts.decisions,
-                      DECISION_STATUS_COUNT);
+    metrics_family(out, "orderq_decisions_total", "Decisions made by this worker.", "counter");
+    for (enum status status = 0; status < DECISION_STATUS_COUNT; status++)
+        metrics_labelled(out, "orderq_decisions_total", "status", statuses[status].name,
+                         worker->counts.decisions[status]);
     metrics_histogram(out, "orderq_decision_delay_seconds", "Time from queued to decided.", &worker->counts.delay);
     metrics_counter(out, "orderq_batches_total", "Batches acknowledged by this worker.", worker->counts.batches);
-    metrics_counter(out, "orderq_dead_letters_total", "Dead letters made by this worker.", worker->counts.dead_letters);
+    metrics_counter(out, "orderq_dead_letters_made_total", "Dead letters made by this worker.",
+                    worker->counts.dead_letters);
     metrics_counter(out, "orderq_expired_orders_total", "Orders expired by this worker.", worker->counts.expired);
     metrics_gauge(out, "orderq_queue_depth", "Intents waiting in the queue.", worker->status.depth);
     metrics_gauge(out, "orderq_queue_max_depth", "The setting queue.max_depth.", worker->config->queue.max_depth);
@@ -96,7 +99,7 @@ static void get_metrics(struct evhttp_request *request, const char *rest, void *
 }
 
 const struct route monitor_routes[] = {
-    { EVHTTP_REQ_GET, "/healthz", get_health, .is_public = true },
-    { EVHTTP_REQ_GET, "/metrics", get_metrics, .is_public = false },
+    { "GET", "/healthz", get_health, HTTP_ACCESS_PUBLIC },
+    { "GET", "/metrics", get_metrics, HTTP_ACCESS_READ },
     { 0 },
 };

@@ -16,20 +16,20 @@ void histogram_observe(struct histogram *histogram, int64_t duration_ms)
     histogram->sum_ms += MAX(duration_ms, 0);
 }
 
-static void describe(GString *out, const char *name, const char *help, const char *type)
+void metrics_family(GString *out, const char *name, const char *help, const char *type)
 {
     g_string_append_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
 void metrics_counter(GString *out, const char *name, const char *help, int64_t value)
 {
-    describe(out, name, help, "counter");
+    metrics_family(out, name, help, "counter");
     g_string_append_printf(out, "%s %" PRId64 "\n", name, value);
 }
 
 void metrics_gauge(GString *out, const char *name, const char *help, int64_t value)
 {
-    describe(out, name, help, "gauge");
+    metrics_family(out, name, help, "gauge");
     g_string_append_printf(out, "%s %" PRId64 "\n", name, value);
 }
 
@@ -37,7 +37,7 @@ void metrics_histogram(GString *out, const char *name, const char *help, const s
 {
     int64_t count = 0;
 
-    describe(out, name, help, "histogram");
+    metrics_family(out, name, help, "histogram");
     for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
         count += histogram->counts[bucket];
         g_string_append_printf(out, "%s_bucket{le=\"%g\"} %" PRId64 "\n", name, bounds_ms[bucket] / 1e3, count);
@@ -48,15 +48,18 @@ void metrics_histogram(GString *out, const char *name, const char *help, const s
     g_string_append_printf(out, "%s_count %" PRId64 "\n", name, count);
 }
 
-void metrics_by_status(GString *out, const char *name, const char *help, const int64_t *counts, int status_count)
+void metrics_labelled(GString *out, const char *name, const char *label, const char *text, int64_t value)
 {
-    describe(out, name, help, "counter");
-    for (int status = 0; status < status_count; status++)
-        g_string_append_printf(out, "%s{status=\"%s\"} %" PRId64 "\n", name, statuses[status].name, counts[status]);
+    g_string_append_printf(out, "%s{%s=\"", name, label);
+    for (; *text; text++) {
+        if (strchr("\\\"\n", *text))
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *text == '\n' ? 'n' : *text);
+    }
+    g_string_append_printf(out, "\"} %" PRId64 "\n", value);
 }
 
-void metrics_reply(struct evhttp_request *request, const GString *metrics)
+void metrics_reply(struct http_request *request, const GString *metrics)
 {
-    http_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
-               (struct span){ metrics->str, metrics->len });
+    http_reply(request, 200, "text/plain; version=0.0.4; charset=utf-8", (struct span){ metrics->str, metrics->len });
 }

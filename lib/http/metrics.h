@@ -1,8 +1,7 @@
-/* metrics.h: Prometheus's text format. Names, labels and help are all our own constants. */
+/* metrics.h: Prometheus's text format. Names and help are our own constants; a label's text may be a user's. */
 #pragma once
 
 #include "http/server.h"
-#include "sale/reply.h"
 
 #define HISTOGRAM_BUCKETS 14
 
@@ -18,7 +17,10 @@ void metrics_counter(GString *out, const char *name, const char *help, int64_t v
 void metrics_gauge(GString *out, const char *name, const char *help, int64_t value);
 void metrics_histogram(GString *out, const char *name, const char *help, const struct histogram *histogram);
 
-/* A counter for each of the first `status_count` statuses. */
-void metrics_by_status(GString *out, const char *name, const char *help, const int64_t *counts, int status_count);
+/* Starts a family whose samples have a label. `type` is "counter" or "gauge". */
+void metrics_family(GString *out, const char *name, const char *help, const char *type);
 
-void metrics_reply(struct evhttp_request *request, const GString *metrics);
+/* One of its samples: name{label="text"} value. `text` is any valid UTF-8. */
+void metrics_labelled(GString *out, const char *name, const char *label, const char *text, int64_t value);
+
+void metrics_reply(struct http_request *request, const GString *metrics);

@@ -1,44 +1,29 @@
-/* server.h: one HTTP server for any table of routes, with the limits and the token rule that they all share. */
+/* server.h: one HTTP server for any table of routes, with the limits and the token rule that they all share.
+ *
+ * A server belongs to its loop's thread, and shares nothing with another. */
 #pragma once
 
 #include <event2/event.h>
-#include <event2/http.h>
 
-#include "core/text.h"
+#include "http/routes.h"
 #include "http/settings.h"
-
-#define HTTP_JSON "application/json"
 
 struct http_server;
 
-struct route {
-    enum evhttp_cmd_type method; /* GET also answers HEAD */
-    const char *path;            /* one that ends in * matches a prefix */
-    /* Must reply exactly once, now or later. `rest` is what the * matched, still percent-encoded. */
-    void (*handle)(struct evhttp_request *request, const char *rest, void *context);
-    bool is_public; /* needs no token */
-};
-
-/* `routes` ends with a NULL path, and is borrowed. `key` names the address's setting, for messages. Logs the cause and
- * returns NULL if it cannot listen, or may not without a token. */
+/* Borrows `routes`. `key` names the address's setting, for messages. Logs the cause and returns NULL if it cannot
+ * listen, or may not with these tokens. */
 struct http_server *http_server_new(struct event_base *loop, const struct http_config *config,
                                     const struct address *address, const char *key, const struct route *routes,
                                     void *context);
 
-/* Also frees the requests that are still unanswered, which must not be used afterwards. */
-void http_server_free(struct http_server *server);
+/* Its two halves, for a socket that is inherited, or that several servers share by dup. The first returns -1 on
+ * failure. The second takes `socket`, even if it fails, and `name` is what messages call it. */
+int http_bind(const struct address *address, const char *name);
+struct http_server *http_server_on_socket(struct event_base *loop, const struct http_config *config, int socket,
+                                          const char *name, const struct route *routes, void *context);
 
-/* Takes no new connections. */
+/* Closes its socket, and from now on each connection after its reply. */
 void http_server_stop_listening(struct http_server *server);
 
-/* Adds Retry-After to a 503. Set any other headers on the request first. */
-void http_reply(struct evhttp_request *request, int code, const char *content_type, struct span body);
-
-/* Takes `json`. */
-void http_reply_json(struct evhttp_request *request, int code, json_t *json);
-
-/* {"error": message} */
-void http_reply_error(struct evhttp_request *request, int code, const char *message);
-
-/* 200, or with a `problem` 503. */
-void http_reply_health(struct evhttp_request *request, const char *problem);
+/* Sends what it can of the replies already made. Frees the unanswered requests, which must not be used afterwards. */
+void http_server_free(struct http_server *server);

@@ -1,4 +1,4 @@
-/* settings.h: the limits and the token that HTTP servers share. */
+/* settings.h: the limits and the tokens that HTTP servers share. */
 #pragma once
 
 #include <stdint.h>
@@ -7,6 +7,8 @@
 
 struct http_config {
     struct address listen;
-    char *token_file; /* or NULL */
+    char *token_file;          /* opens every route; or NULL */
+    char *read_token_file;     /* opens those of HTTP_ACCESS_READ; or NULL */
+    const char *own_token_key; /* NULL; or the setting that token_file came from, which even loopback then needs */
     int64_t idle_timeout_ms, max_waiting;
 };

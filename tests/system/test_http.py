@@ -126,6 +126,7 @@ def test_every_documented_response_is_given_as_documented(open_shop, token_file)
     check("POST", submit, 503, body=intent("a"))
     for template in (result, goods, "/healthz"):
         check("GET", template, 503, "a")
+    check("GET", "/livez", 200, token="")
 
     assert seen == {(template, method, status) for template, operations in SPEC["paths"].items()
                     for method, operation in operations.items() for status in operation["responses"]}

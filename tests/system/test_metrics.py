@@ -85,7 +85,7 @@ def test_metrics_count_a_sale_and_are_the_ones_that_rules_and_manual_name(shop):
     worker = shop.worker(metrics=True)
     reaches(front, {'orderq_replies_total{status="queued"}': 5, 'orderq_replies_total{status="invalid"}': 1})
     reaches(worker, {'orderq_decisions_total{status="accepted"}': 3, 'orderq_decisions_total{status="sold_out"}': 2,
-                     "orderq_dead_letters_total": 1, "orderq_dead_letters": 1, "orderq_queue_depth": 0,
+                     "orderq_dead_letters_made_total": 1, "orderq_dead_letters": 1, "orderq_queue_depth": 0,
                      "orderq_healthy": 1, "orderq_decision_delay_seconds_count": 6})
     delays = {name: value for name, value in scrape(worker).items() if name.startswith("orderq_decision_delay")}
     buckets = [value for name, value in delays.items() if "_bucket" in name]
@@ -96,6 +96,8 @@ def test_metrics_count_a_sale_and_are_the_ones_that_rules_and_manual_name(shop):
     for page in pages:
         promtool("check", "metrics", input=page)
     exported = set(re.findall(r"# TYPE (\w+)", "".join(pages)))
+    families = [re.sub("_(total|count|sum|bucket|created|info)$", "", name) for name in exported]
+    assert len(set(families)) == len(families), "OpenMetrics takes two of them for one family"
     manual = (ROOT / "docs/operations.md").read_text()
     assert set(re.findall(r"orderq_\w+", RULES_PATH.read_text().replace("_bucket", ""))) <= exported
     assert set(re.findall(r"`(orderq_\w+)", manual)) == exported
@@ -106,7 +108,7 @@ def test_a_worker_without_a_server_is_unhealthy(shop):
     shop.lpush([intent(1)])
     worker = shop.worker(metrics=True, postgres_url=f"postgresql://{HOST}:{free_port()}/none")
     reaches(worker, {"orderq_redis_up": 1, "orderq_postgres_up": 0, "orderq_healthy": 0, "orderq_queue_depth": 1})
-    assert worker.get("/healthz").status == 503
+    assert (worker.get("/healthz").status, worker.get("/livez").status) == (503, 200)
 
 
 def test_a_backlog_that_does_not_move_is_unhealthy_unless_paused(open_shop):
