@@ -127,6 +127,8 @@ static const struct option options[] = {
     { "redis.url", parse_redis_url, FIELD(redis.url), .fallback = "redis://127.0.0.1:6379" },
     { "redis.password_file", parse_path, FIELD(redis.password_file), .fallback = "" },
     { "redis.ca_file", parse_path, FIELD(redis.ca_file), .fallback = "" },
+    { "redis.cert_file", parse_path, FIELD(redis.cert_file), .fallback = "" },
+    { "redis.key_file", parse_path, FIELD(redis.key_file), .fallback = "" },
     { "redis.sentinels", parse_sentinels, FIELD(redis.sentinels), .fallback = "" },
     { "redis.master_name", parse_text, FIELD(redis.master_name), .fallback = "" },
     { "redis.sentinel_password_file", parse_path, FIELD(redis.sentinel_password_file), .fallback = "" },
@@ -268,6 +270,10 @@ static bool is_consistent(const struct redis_config *redis)
         fault = "redis.sentinels and redis.master_name must be set together";
     else if (redis->ca_file && !redis->url.tls)
         fault = "redis.ca_file is set, but redis.url does not start with rediss://";
+    else if (redis->cert_file && !redis->url.tls)
+        fault = "redis.cert_file is set, but redis.url does not start with rediss://";
+    else if (redis->key_file && !redis->cert_file)
+        fault = "redis.key_file is set, but redis.cert_file is not";
     else if (redis->url.user && !redis->url.password && !redis->password_file)
         fault = "redis.url names a user but no password; write redis://:password@host, or set redis.password_file";
     if (fault)

@@ -4,6 +4,7 @@
 
 redis:
   # redis://user:password@host:port/database, rediss://... for TLS, or unix:///path?db=0. For a Cluster, any node.
+  # valkey:// and valkeys:// mean the same.
   #url: redis://127.0.0.1:6379
 
   # A file that holds the password, in place of one in the URL.
@@ -12,16 +13,19 @@ redis:
   # The authority that signed the server's certificate, if the system does not trust it already.
   #ca_file:
 
+  # Our own certificate and its unencrypted key, as PEM, for a Redis that asks for one, as it does by default under TLS.
+  # The key may be in the certificate's file instead.
+  #cert_file:
+  #key_file:
+
   # To find the primary through Sentinel: host:port,host:port, and the name that they watch. The URL then gives only
   # TLS, user, password and database.
   #sentinels:
   #master_name:
   #sentinel_password_file:
 
-  # What "queued" means.
-  #   fsync      Redis has synced the intent to disk. The default for a single server.
-  #   replica    A replica has confirmed it. The default under Sentinel or Cluster.
-  #   unchecked  Redis has it, and you vouch for the rest. For a hosted Redis that hides its settings.
+  # What "queued" means: fsync (the default for one server), replica (under Sentinel or Cluster) or unchecked.
+  # The manual's page on configuration explains them.
   #durability:
 
 postgres:

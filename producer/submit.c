@@ -14,13 +14,14 @@
 #define BUSY_RETRY_MS 10
 #define OUTAGE_RETRY_MS 100
 #define CALL_MAX_BYTES (1024 * 1024)
-#define NO_REPLICA_CONFIRMED "no replica confirmed the intent in time"
+#define REPEAT_FAULT_MS 60000 /* a Redis at its limit is full and not full by turns */
 
-/* One trip to the gate, and on to a replica if that is asked for. */
+/* One trip to the gate, and on to the replicas if that is asked for. */
 struct call {
     struct submitter *submitter;
     int count; /* 0 while not in use */
     int answered;
+    struct confirmation confirmation;
     struct applicant *applicants[GATE_MAX_APPLICANTS];
 };
 
@@ -34,8 +35,14 @@ struct submitter {
     struct call calls[2]; /* so that one is ready for Redis while it syncs the other */
     bool is_held;         /* by a check of Redis, or a pause before a retry */
 
+    GQueue lookups; /* which only read, and so wait for no check */
+    struct call lookup_call;
+    struct event *next_lookup;
+
     struct durability_check check;
-    const struct durability_fault *fault;
+    const struct durability_fault *fault, *logged_fault;
+    int64_t quiet_until_ms;
+    bool owes_all_clear;
     bool is_checked, reached;
     int checked_generation;
     int64_t checked_at_ms;
@@ -120,20 +127,16 @@ static void fail_call(struct call *call, const char *cause)
     fail_pending(call->submitter, cause);
 }
 
-static void on_replicated(int64_t replicas, void *context)
+static void on_confirmed(const char *failure, void *call)
 {
-    struct call *call = context;
-
-    if (replicas > 0)
-        end_call(call);
+    if (failure)
+        fail_call(call, failure);
     else
-        fail_call(call, replicas == 0 ? NO_REPLICA_CONFIRMED : redis_failure(call->submitter->queue->redis));
+        end_call(call);
 }
 
-static bool needs_replica(const struct call *call)
+static bool has_queued(const struct call *call)
 {
-    if (redis_durability(call->submitter->queue->redis) != DURABILITY_REPLICA)
-        return false;
     for (int i = 0; i < call->answered; i++) {
         if (call->applicants[i]->reply.status == STATUS_QUEUED)
             return true;
@@ -155,8 +158,9 @@ static void on_admitted(int answered, int64_t progress, void *context)
         renew_patience(submitter);
     submitter->progress = progress;
 
-    if (needs_replica(call))
-        queue_await_replica(submitter->queue, on_replicated, call);
+    call->confirmation = (struct confirmation){ &submitter->check, on_confirmed, .context = call };
+    if (has_queued(call))
+        durability_confirm(&call->confirmation);
     else
         end_call(call);
 }
@@ -186,16 +190,33 @@ const char *submitter_problem(const struct submitter *submitter)
     return submitter->fault ? submitter->fault->problem : NULL;
 }
 
+/* The gate of a full Redis still repeats decisions, and says "busy" itself. */
+static const char *obstacle(const struct submitter *submitter)
+{
+    return submitter->reached && submitter->fault && submitter->fault->is_full ? NULL : submitter_problem(submitter);
+}
+
+static void log_change(struct submitter *submitter, const struct durability_fault *fault)
+{
+    if (!fault) {
+        if (submitter->owes_all_clear)
+            log_info("Redis takes and keeps writes again");
+        submitter->owes_all_clear = false;
+    } else if (fault != submitter->logged_fault || at_most_every(REPEAT_FAULT_MS, &submitter->quiet_until_ms)) {
+        log_error("%s", fault->problem);
+        log_hint("%s", fault->remedy);
+        submitter->logged_fault = fault;
+        submitter->quiet_until_ms = fault->is_full ? monotonic_ms() + REPEAT_FAULT_MS : 0;
+        submitter->owes_all_clear = true;
+    }
+}
+
 static void on_checked(bool reached, const struct durability_fault *fault, void *context)
 {
     struct submitter *submitter = context;
 
-    if (fault && fault != submitter->fault) {
-        log_error("%s", fault->problem);
-        log_hint("%s", fault->remedy);
-    } else if (reached && !fault && submitter->fault) {
-        log_info("Redis keeps what it confirms again");
-    }
+    if (reached && fault != submitter->fault)
+        log_change(submitter, fault);
     submitter->is_checked = true;
     submitter->reached = reached;
     submitter->fault = reached ? fault : submitter->fault;
@@ -203,8 +224,8 @@ static void on_checked(bool reached, const struct durability_fault *fault, void 
     submitter->checked_at_ms = monotonic_ms();
     submitter->is_held = false;
 
-    if (submitter_problem(submitter))
-        fail_pending(submitter, submitter_problem(submitter));
+    if (obstacle(submitter))
+        fail_pending(submitter, obstacle(submitter));
     else
         admit(submitter);
 }
@@ -220,7 +241,7 @@ static void check(struct submitter *submitter)
 static void on_next_call(evutil_socket_t unused, short what, void *context)
 {
     struct submitter *submitter = context;
-    const char *problem = submitter_problem(submitter);
+    const char *problem = obstacle(submitter);
     int64_t age_ms = monotonic_ms() - submitter->checked_at_ms;
     bool has_given_up = submitter->is_patient && !has_patience(submitter);
 
@@ -234,10 +255,47 @@ static void on_next_call(evutil_socket_t unused, short what, void *context)
         admit(submitter);
 }
 
+static void on_looked_up(int64_t found, void *context)
+{
+    struct submitter *submitter = context;
+    struct call *call = &submitter->lookup_call;
+
+    for (int i = 0; i < call->count; i++) {
+        struct submission *submission = submission_of(call->applicants[i]);
+
+        if (found == QUEUE_UNCONFIRMED)
+            submission_fail(submission, STATUS_UNAVAILABLE, redis_failure(submitter->queue->redis));
+        awaiter_add(&submitter->awaiter, submission);
+    }
+    call->count = 0;
+    event_active(submitter->next_lookup, EV_TIMEOUT, 0);
+}
+
+static void on_next_lookup(evutil_socket_t unused, short what, void *context)
+{
+    struct submitter *submitter = context;
+    struct call *call = &submitter->lookup_call;
+
+    if (call->count || !submitter->lookups.length)
+        return;
+    while (submitter->lookups.length && call->count < GATE_MAX_APPLICANTS) {
+        struct submission *submission = g_queue_pop_head_link(&submitter->lookups)->data;
+
+        submission->applicant.reply.status = STATUS_NOT_FOUND; /* unless it is */
+        call->applicants[call->count++] = &submission->applicant;
+    }
+    queue_find_decisions(submitter->queue, call->applicants, call->count, on_looked_up, submitter);
+}
+
 void submitter_add(struct submitter *submitter, struct submission *submission)
 {
-    g_queue_push_tail_link(&submitter->pending, &submission->link);
-    schedule_call(submitter);
+    if (submission->applicant.members) {
+        g_queue_push_tail_link(&submitter->pending, &submission->link);
+        schedule_call(submitter);
+    } else {
+        g_queue_push_tail_link(&submitter->lookups, &submission->link);
+        event_active(submitter->next_lookup, EV_TIMEOUT, 0);
+    }
 }
 
 static void on_watch(evutil_socket_t unused, short what, void *context)
@@ -259,7 +317,7 @@ bool submitter_may_start(struct submitter *submitter)
     loop_run_until(submitter->loop, &submitter->is_checked);
     if (!submitter->reached)
         return redis_failure_status(submitter->queue->redis) == EXIT_UNAVAILABLE;
-    if (!submitter->fault)
+    if (!obstacle(submitter))
         renew_patience(submitter);
     return !submitter->fault || !submitter->fault->is_setting;
 }
@@ -287,6 +345,7 @@ struct submitter *submitter_new(struct event_base *loop, const struct config *co
     submitter->queue = queue;
     submitter->is_patient = is_patient;
     submitter->next_call = evtimer_new(loop, on_next_call, submitter);
+    submitter->next_lookup = evtimer_new(loop, on_next_lookup, submitter);
     submitter->watch = event_new(loop, -1, EV_PERSIST, on_watch, submitter);
     submitter->check = (struct durability_check){ queue->redis, on_checked, .context = submitter };
     awaiter_init(&submitter->awaiter, loop, queue, on_answer, context);
@@ -297,6 +356,7 @@ void submitter_free(struct submitter *submitter)
 {
     awaiter_clear(&submitter->awaiter);
     event_free(submitter->next_call);
+    event_free(submitter->next_lookup);
     event_free(submitter->watch);
     queue_free(submitter->queue);
     g_free(submitter);

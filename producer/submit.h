@@ -1,7 +1,7 @@
 /* submit.h: the one path from an intent to its reply, for the CLI and the HTTP front alike.
  *
  * Submissions go to the gate in order. Those that arrive in one turn of the loop, or while Redis is busy with earlier
- * ones, share a script call. */
+ * ones, share a script call. Look-ups share calls of their own, which only read. */
 #pragma once
 
 #include "config/config.h"
@@ -27,7 +27,7 @@ void submitter_add(struct submitter *submitter, struct submission *submission);
 /* Answers those who wait for a decision with what they have, now and from now on. */
 void submitter_stop_waiting(struct submitter *submitter);
 
-/* Why an intent would be answered "unavailable", going by the latest look at Redis; or NULL. */
+/* Why Redis would take no new intent, going by the latest look at Redis; or NULL. */
 const char *submitter_problem(const struct submitter *submitter);
 
 /* From now on, looks at Redis now and then even while there is nothing to submit. */

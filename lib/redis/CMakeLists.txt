@@ -1,2 +1,2 @@
-add_library(redis STATIC client.c command.c durability.c link.c sentinel.c)
+add_library(redis STATIC client.c cluster.c command.c durability.c link.c replicas.c sentinel.c)
 target_link_libraries(redis PUBLIC core PkgConfig::hiredis PRIVATE PkgConfig::libevent_openssl PkgConfig::openssl)

@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "core/loop.h"
 #include "core/secret.h"
+#include "redis/cluster.h"
 #include "redis/sentinel.h"
 
 #define DEADLINE_MS 3000
@@ -45,6 +46,9 @@ struct redis {
     int failures, generation;
     bool is_cluster, is_misconfigured;
     struct outage outage;
+
+    struct replicas replicas;
+    struct address replicas_of;
 };
 
 static void dial(struct redis *redis, const struct address *address);
@@ -127,16 +131,22 @@ static void disconnect(struct redis *redis, const char *cause, const struct addr
         dial_next_node(redis);
     } else {
         if (outage_report(&redis->outage, "could not connect to Redis at %s: %s", redis->address.text, cause))
-            log_hint("Check that Redis is running, and the redis.* settings: url, and any password or CA file.");
+            log_hint("Check that Redis is running, and the redis.* settings: url, and any password or certificate.");
         back_off(redis);
     }
 }
 
-static void on_lost(const char *cause, bool is_distrusted, void *owner)
+void redis_leave_demoted(struct redis *redis)
+{
+    outage_report(&redis->outage, "Redis at %s: it is no longer the primary", redis->address.text);
+    disconnect(redis, "it is no longer the primary", NULL);
+}
+
+static void on_lost(const char *cause, bool is_misconfigured, void *owner)
 {
     struct redis *redis = owner;
 
-    redis->is_misconfigured = is_distrusted;
+    redis->is_misconfigured = is_misconfigured;
     disconnect(redis, cause, NULL);
 }
 
@@ -147,17 +157,10 @@ static void on_cluster_slots(const redisReply *ranges, void *context)
     if (!ranges || ranges->type != REDIS_REPLY_ARRAY)
         return;
     g_array_set_size(redis->nodes, 1);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < ranges->elements; i++) {
-        for (size_t j = 2; j < ranges->element[i]->elements; j++) {
-            const redisReply *node = ranges->element[i]->element[j];
-            struct address address;
+    cluster_list_nodes(ranges, redis->nodes);
 
-            if (address_set(&address, reply_text(reply_at(node, 0)), (int)reply_integer(reply_at(node, 1))) &&
-                g_hash_table_add(seen, g_strdup(address.text)))
-                g_array_append_val(redis->nodes, address);
-        }
-    }
+    struct sighting listed = cluster_replicas(ranges, redis->key);
+    replicas_note(redis_replicas(redis), &listed);
 }
 
 static void on_hello(const redisReply *hello, void *context)
@@ -182,13 +185,13 @@ static void on_greeted(const redisReply *reply, void *context)
     event_del(redis->unheld);
     if (redis->sentinel)
         timer_start(redis->timer, SENTINEL_RECHECK_MS);
-    while (redis->held.length)
-        transmit(redis, g_queue_pop_head(&redis->held), false);
     if (redis->is_cluster) {
         struct redis_command *slots = command_new("CLUSTER", "SLOTS", NULL);
         slots->expects_errors = true;
         redis_call(redis, slots, on_cluster_slots, redis);
     }
+    while (redis->held.length)
+        transmit(redis, g_queue_pop_head(&redis->held), false);
 }
 
 /* While a slot migrates its keys are on two nodes. We never follow ASK, and so wait until they are together again. */
@@ -203,15 +206,19 @@ static bool means_wrong_server(const redisReply *reply)
            reply_is_error(reply, "UNBLOCKED ") || reply_is_error(reply, "CLUSTERDOWN ");
 }
 
+/* Such an error says nothing about the command. */
+static bool is_occupied(const redisReply *reply)
+{
+    return reply_is_error(reply, "BUSY ") || reply_is_error(reply, "LOADING ");
+}
+
 static void leave_server(struct redis *redis, const redisReply *error)
 {
     struct address target;
     bool moved =
         reply_is_error(error, "MOVED ") && address_parse(&target, strrchr(error->str, ' ') + 1, redis->address.host);
 
-    redis->is_misconfigured = reply_is_error(error, "WRONGPASS") || reply_is_error(error, "NOAUTH") ||
-                              reply_is_error(error, "NOPERM") ||
-                              (reply_is_error(error, "ERR") && !reply_is_error(error, "ERR max number"));
+    redis->is_misconfigured = reply_blames_settings(error);
     /* An unknown command is echoed with its arguments, and HELLO's include the password. */
     disconnect(redis,
                reply_is_error(error, "ERR unknown command") ? "it does not know the commands of Redis 7.0"
@@ -233,7 +240,7 @@ static void on_reply(const redisReply *reply, void *owner)
     struct call *call = g_queue_pop_head(&redis->sent);
     if (reply_is_error(reply, "NOSCRIPT")) {
         transmit(redis, call, true);
-    } else if (is_greeting || (is_error && call->command->expects_errors)) {
+    } else if (is_greeting || (is_error && call->command->expects_errors && !is_occupied(reply))) {
         call_finish(call, reply);
     } else if (is_error) {
         outage_report(&redis->outage, "Redis at %s answered: %s", redis->address.text, reply->str);
@@ -276,18 +283,24 @@ static void dial(struct redis *redis, const struct address *address)
     transmit(redis, call_new(command_new("EXISTS", redis->key, NULL), on_greeted, redis), false);
 }
 
-static void on_sentinel_answer(const struct address *primary, const char *failure, void *context)
+static void on_sentinel_answer(const struct sentinel_answer *answer, void *context)
 {
     struct redis *redis = context;
 
-    if (redis->state == REDIS_LOCATING && primary) {
-        dial(redis, primary);
-    } else if (redis->state == REDIS_LOCATING) {
-        outage_report(&redis->outage, "could not find the Redis primary: %s", failure);
-        back_off(redis);
-    } else if (redis->state == REDIS_READY && primary && !g_str_equal(primary->text, redis->address.text)) {
-        disconnect(redis, "it is no longer the primary", NULL);
+    if (answer->failure) {
+        if (redis->state == REDIS_LOCATING) {
+            redis->is_misconfigured = answer->is_misconfigured;
+            outage_report(&redis->outage, "could not find the Redis primary: %s", answer->failure);
+            back_off(redis);
+        }
+        return;
     }
+    if (redis->state == REDIS_LOCATING)
+        dial(redis, &answer->primary);
+    if (g_str_equal(answer->primary.text, redis->address.text))
+        replicas_note(redis_replicas(redis), &answer->replicas);
+    else if (redis->state == REDIS_READY)
+        disconnect(redis, "it is no longer the primary", NULL);
 }
 
 static void locate(struct redis *redis)
@@ -336,7 +349,7 @@ static bool read_credentials(struct redis *redis)
     char *sentinel_password;
 
     if (config->url.tls)
-        redis->tls = link_tls_new(config->ca_file);
+        redis->tls = link_tls_new(config);
     if ((config->url.tls && !redis->tls) || !secret_read(config->password_file, &redis->password))
         return false;
     if (!redis->password)
@@ -399,6 +412,21 @@ enum durability redis_durability(const struct redis *redis)
     if (redis->config->durability != DURABILITY_DEFAULT)
         return redis->config->durability;
     return redis->sentinel || redis->is_cluster ? DURABILITY_REPLICA : DURABILITY_FSYNC;
+}
+
+const char *redis_key(const struct redis *redis)
+{
+    return redis->key;
+}
+
+/* It outlasts a connection, since a failover may well cut ours. */
+struct replicas *redis_replicas(struct redis *redis)
+{
+    if (!g_str_equal(redis->replicas_of.text, redis->address.text)) {
+        redis->replicas = (struct replicas){ 0 };
+        redis->replicas_of = redis->address;
+    }
+    return &redis->replicas;
 }
 
 void redis_keep_quiet(struct redis *redis)

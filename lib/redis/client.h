@@ -8,6 +8,7 @@
 
 #include "core/cli.h"
 #include "redis/command.h"
+#include "redis/replicas.h"
 #include "redis/settings.h"
 
 struct redis;
@@ -15,7 +16,8 @@ struct redis;
 /* `reply` is borrowed. It is NULL if Redis did not confirm the command, which may or may not have run. */
 typedef void redis_callback(const redisReply *reply, void *context);
 
-/* Borrows `config` and `key`. Logs the cause and returns NULL if a secret or certificate cannot be read. */
+/* Borrows `config`, and `key`, which must never exist. Logs the cause and returns NULL if a secret or certificate
+ * cannot be read. */
 struct redis *redis_new(struct event_base *loop, const struct redis_config *config, const char *key);
 
 /* Drops unanswered calls without running their callbacks. Not to be called from one. */
@@ -36,6 +38,14 @@ int redis_generation(const struct redis *redis);
 
 /* redis.durability, with the default resolved by what the server turned out to be. */
 enum durability redis_durability(const struct redis *redis);
+
+const char *redis_key(const struct redis *redis);
+
+/* What is known of the current primary's replicas. Sentinel's and Cluster's views are noted already. */
+struct replicas *redis_replicas(struct redis *redis);
+
+/* For the callback of a reply which shows that the server has become a replica. Later calls look for the primary. */
+void redis_leave_demoted(struct redis *redis);
 
 /* For a second connection, whose outages the first one reports. */
 void redis_keep_quiet(struct redis *redis);

@@ -104,3 +104,9 @@ bool reply_is_error(const redisReply *reply, const char *prefix)
 {
     return reply->type == REDIS_REPLY_ERROR && g_str_has_prefix(reply->str, prefix);
 }
+
+bool reply_blames_settings(const redisReply *error)
+{
+    return reply_is_error(error, "WRONGPASS") || reply_is_error(error, "NOAUTH") || reply_is_error(error, "NOPERM") ||
+           (reply_is_error(error, "ERR") && !reply_is_error(error, "ERR max number"));
+}

@@ -36,3 +36,6 @@ const char *reply_text(const redisReply *reply);
 int64_t reply_integer(const redisReply *reply);
 const redisReply *reply_field(const redisReply *pairs, const char *name);
 bool reply_is_error(const redisReply *reply, const char *prefix);
+
+/* Whether an error in reply to a greeting is one that waiting will not mend, such as a wrong password. */
+bool reply_blames_settings(const redisReply *error);

@@ -27,7 +27,7 @@ struct link {
     redisReader *reader;
     struct event *deadline;
     int unanswered;
-    bool closed;
+    bool has_heard, closed;
 };
 
 struct dial {
@@ -125,33 +125,43 @@ static void on_readable(struct bufferevent *socket, void *context)
     struct evbuffer *input = bufferevent_get_input(socket);
     size_t length = evbuffer_get_length(input);
 
+    link->has_heard = true;
     redisReaderFeed(link->reader, (const char *)evbuffer_pullup(input, -1), length);
     evbuffer_drain(input, length);
     deliver_replies(link);
     g_rc_box_release(link);
 }
 
+/* Under TLS 1.3 a server turns our certificate down only after the handshake, and our first write may fail before its
+ * alert is read. Having been asked for one, and then dropped without a word, is the sign that always shows. */
+static bool was_turned_down(const struct link *link, SSL *ssl)
+{
+    bool was_asked = SSL_get_sigalgs(ssl, -1, NULL, NULL, NULL, NULL, NULL) > 0;
+
+    return was_asked && !link->has_heard;
+}
+
 static void on_socket_event(struct bufferevent *socket, short what, void *context)
 {
     struct link *link = context;
     const char *cause = what & BEV_EVENT_EOF || !errno ? "it closed the connection" : g_strerror(errno);
+    g_autofree char *refusal = NULL;
 
     if (what & BEV_EVENT_CONNECTED)
         return;
     if (link->options.tls) {
-        long verdict = SSL_get_verify_result(bufferevent_openssl_get_ssl(socket));
+        SSL *ssl = bufferevent_openssl_get_ssl(socket);
+        long verdict = SSL_get_verify_result(ssl);
         const char *reason = ERR_reason_error_string(bufferevent_get_openssl_error(socket));
 
         ERR_clear_error(); /* libpq shares this thread's error queue */
-        if (verdict != X509_V_OK) {
-            g_autofree char *refusal =
-                g_strdup_printf("its TLS certificate was refused: %s", X509_verify_cert_error_string(verdict));
-            link->options.on_lost(refusal, true, link->options.owner);
-            return;
-        }
         cause = reason ? reason : cause;
+        if (verdict != X509_V_OK)
+            refusal = g_strdup_printf("its TLS certificate was refused: %s", X509_verify_cert_error_string(verdict));
+        else if (was_turned_down(link, ssl))
+            refusal = g_strdup_printf("it wants a client certificate that it trusts, in redis.cert_file (%s)", cause);
     }
-    lose(link, cause);
+    link->options.on_lost(refusal ? refusal : cause, refusal != NULL, link->options.owner);
 }
 
 static struct bufferevent *wrap_socket(struct link *link, int fd)
@@ -225,17 +235,32 @@ void link_close(struct link *link)
     g_rc_box_release(link);
 }
 
-struct ssl_ctx_st *link_tls_new(const char *ca_file)
+static bool load_certificates(SSL_CTX *tls, const struct redis_config *config)
+{
+    const char *key_file = config->key_file ? config->key_file : config->cert_file;
+
+    SSL_CTX_set_default_passwd_cb_userdata(tls, ""); /* or an encrypted key would prompt on the terminal */
+    if (!(config->ca_file ? SSL_CTX_load_verify_file(tls, config->ca_file) : SSL_CTX_set_default_verify_paths(tls)))
+        log_error("could not read PEM certificates from %s", config->ca_file ? config->ca_file : "the system's store");
+    else if (config->cert_file && !SSL_CTX_use_certificate_chain_file(tls, config->cert_file))
+        log_error("could not read a PEM certificate from %s (redis.cert_file)", config->cert_file);
+    else if (key_file &&
+             !(SSL_CTX_use_PrivateKey_file(tls, key_file, SSL_FILETYPE_PEM) && SSL_CTX_check_private_key(tls)))
+        log_error("could not read the certificate's key, as unencrypted PEM, from %s (redis.key_file)", key_file);
+    else
+        return true;
+    return false;
+}
+
+struct ssl_ctx_st *link_tls_new(const struct redis_config *config)
 {
     SSL_CTX *tls = SSL_CTX_new(TLS_client_method());
 
     SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
     SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, NULL);
-    if (ca_file ? SSL_CTX_load_verify_file(tls, ca_file) : SSL_CTX_set_default_verify_paths(tls))
-        return tls;
-    log_error("could not read PEM certificates from %s", ca_file ? ca_file : "the system's store");
-    SSL_CTX_free(tls);
-    return NULL;
+    if (!load_certificates(tls, config))
+        g_clear_pointer(&tls, SSL_CTX_free);
+    return tls;
 }
 
 void link_tls_free(struct ssl_ctx_st *tls)

@@ -17,7 +17,7 @@ struct link_options {
 
     /* Replies arrive in order, and are borrowed. After on_lost the owner must close the link. Either may close it. */
     void (*on_reply)(const redisReply *reply, void *owner);
-    void (*on_lost)(const char *cause, bool is_distrusted, void *owner);
+    void (*on_lost)(const char *cause, bool is_misconfigured, void *owner);
     void *owner;
 };
 
@@ -26,6 +26,7 @@ struct link *link_open(struct event_base *loop, const struct link_options *optio
 void link_send(struct link *link, const struct redis_command *command, bool with_source);
 void link_close(struct link *link);
 
-/* Verifies against `ca_file`, or the system's authorities if NULL. Logs the cause and returns NULL on failure. */
-struct ssl_ctx_st *link_tls_new(const char *ca_file);
+/* Verifies against the CA file, or else the system's authorities, and shows our certificate if there is one. Logs the
+ * cause and returns NULL on failure. */
+struct ssl_ctx_st *link_tls_new(const struct redis_config *config);
 void link_tls_free(struct ssl_ctx_st *tls);

@@ -1,12 +1,19 @@
-/* sentinel.h: asking the Sentinels where the primary is. */
+/* sentinel.h: asking the Sentinels where the primary is, and what could take its place. */
 #pragma once
 
 #include "redis/link.h"
+#include "redis/replicas.h"
 
 struct sentinel;
 
-/* `primary` is NULL if no Sentinel told, and `failure` then says why the last did not. */
-typedef void sentinel_callback(const struct address *primary, const char *failure, void *context);
+struct sentinel_answer {
+    const char *failure;   /* NULL, unless no Sentinel told; and then why the last did not */
+    bool is_misconfigured; /* every one of them failed for a reason that waiting will not mend */
+    struct address primary;
+    struct sighting replicas;
+};
+
+typedef void sentinel_callback(const struct sentinel_answer *answer, void *context);
 
 /* Borrows `config` and `tls`, and takes `password`. */
 struct sentinel *sentinel_new(struct event_base *loop, const struct redis_config *config, struct ssl_ctx_st *tls,

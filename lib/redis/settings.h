@@ -22,8 +22,8 @@ struct redis_url {
 
 struct redis_config {
     struct redis_url url;
-    char *password_file, *sentinel_password_file, *ca_file; /* or NULL */
-    GArray *sentinels;                                      /* of struct address; or NULL */
+    char *password_file, *sentinel_password_file, *ca_file, *cert_file, *key_file; /* or NULL */
+    GArray *sentinels;                                                             /* of struct address; or NULL */
     char *master_name;
     enum durability durability;
 };

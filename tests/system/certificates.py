@@ -25,13 +25,14 @@ class Authority:
 
 
 class TlsRedis(Redis):
-    def __init__(self, authority, name):
+    def __init__(self, authority, name, checks_clients=False):
         super().__init__()
         certificate, key = authority.issue(self, name)
         self.url = f"rediss://{HOST}:{self.port}"
         with open(self.folder / "redis.conf", "a") as settings:
             settings.write(f"port 0\ntls-port {self.port}\ntls-cert-file {certificate}\ntls-key-file {key}\n"
-                           f"tls-auth-clients no\nbind {HOST} -::1\n")
+                           f"bind {HOST} -::1\n")
+            settings.write(f"tls-ca-cert-file {authority.certificate}\n" if checks_clients else "tls-auth-clients no\n")
 
 
 class TlsPostgres(Postgres):

@@ -7,7 +7,6 @@ import signal
 from relay import Trap
 from servers import HOST
 from shop import BIN
-from topologies import await_replica
 
 BLOCKED_WRITERS = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 
@@ -78,9 +77,9 @@ def kill_redis_primary(sale):
     group.await_readiness()
     old = group.primary
     old.stop()
-    sale.wait_for(lambda: group.primary is not old, "Sentinel promotes the replica")
+    sale.wait_for(lambda: group.primary is not old, "Sentinel promotes a replica")
     old.start()
-    await_replica(group.primary, old)
+    group.await_readiness()
 
 
 def demote_redis_primary(sale):
@@ -89,8 +88,8 @@ def demote_redis_primary(sale):
     group.await_readiness()
     old = group.primary
     group.sentinel.client.execute_command("SENTINEL FAILOVER", group.NAME)
-    sale.wait_for(lambda: group.primary is not old, "Sentinel promotes the replica")
-    await_replica(group.primary, old)
+    sale.wait_for(lambda: group.primary is not old, "Sentinel promotes a replica")
+    group.await_readiness()
 
 
 def migrate_slot(sale):

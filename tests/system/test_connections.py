@@ -74,7 +74,10 @@ def test_wrong_redis_credentials_are_refused_and_not_repeated(started, open_shop
     server = started(Redis(password="right"))
     shop = open_shop(server, redis_url=f"redis://{credentials}{HOST}:{server.port}")
 
-    for complaint in refusal_of_push(shop), check(shop, 2):
+    others = [("producer", "result", "a"), ("producer", "serve")]
+    complaints = [shop.run(*command, status=2, http_listen=f"{HOST}:{free_port()}").stderr for command in others]
+
+    for complaint in refusal_of_push(shop), check(shop, 2), *complaints:
         assert "password" in complaint and "s3cret" not in complaint
 
 
@@ -121,6 +124,23 @@ def test_a_redis_certificate_from_an_unknown_authority_is_refused(started, open_
 
     assert "certificate" in refusal_of_push(shop)
     assert "certificate" in refusal_of_push(shop, redis_ca_file=Authority(tmp_path / "stranger").certificate)
+
+
+def test_a_redis_that_asks_for_a_client_certificate(started, open_shop, authority, tmp_path):
+    server = started(TlsRedis(authority, f"IP:{HOST}", checks_clients=True))
+    shop = open_shop(server, redis_url=server.url.replace("rediss:", "valkeys:"), redis_ca_file=authority.certificate)
+    certificate, key = authority.issue(shop, "DNS:shop")
+    stranger = Authority(tmp_path / "stranger")
+    (tmp_path / "both.pem").write_text(key.read_text() + certificate.read_text())
+
+    assert "redis.cert_file" in refusal_of_push(shop)
+    assert "redis.cert_file" in refusal_of_push(shop, redis_cert_file=stranger.certificate, redis_key_file=stranger.key)
+    assert "redis.cert_file" in refusal_of_push(shop, redis_cert_file=tmp_path / "absent", redis_key_file=key)
+    assert "redis.key_file" in refusal_of_push(shop, redis_cert_file=certificate, redis_key_file=stranger.key)
+    check(shop, 0, redis_cert_file=tmp_path / "both.pem")
+
+    shop.settings.update(redis_cert_file=certificate, redis_key_file=key)
+    sell_one(shop)
 
 
 def test_a_postgres_certificate_must_name_the_host(started, open_shop, authority):

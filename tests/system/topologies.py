@@ -14,14 +14,25 @@ from servers import AS_UNPRIVILEGED, HOST, Postgres, Redis, Server, eventually, 
 SYNC_AT_ONCE = "repl-diskless-sync-delay 0"
 
 
-def await_replica(primary, replica):
+def await_replica(primary, *replicas):
     def is_confirming():
         # Sentinel disconnects the clients of a node whose role it changes.
         with contextlib.suppress(redis.ConnectionError), primary.client.client() as connection:
-            return (replica.client.info("replication").get("master_link_status") == "up"
-                    and connection.publish("probe", "") >= 0 and connection.wait(1, 100))
+            links = [replica.client.info("replication") for replica in replicas]
+            return (all((link.get("master_port"), link.get("master_link_status")) == (primary.port, "up")
+                        for link in links)
+                    and connection.publish("probe", "") >= 0 and connection.wait(len(replicas), 100) >= len(replicas))
 
-    eventually(is_confirming, 30, "the replica follows its primary")
+    eventually(is_confirming, 30, "the replicas follow their primary")
+
+
+def replicated(started, *settings, replicas=2):
+    """A primary, and then its replicas."""
+    primary = started(Redis(SYNC_AT_ONCE, *settings))
+    settings = SYNC_AT_ONCE, *settings, f"replicaof {HOST} {primary.port}"
+    nodes = [primary, *(started(Redis(*settings)) for _ in range(replicas))]
+    await_replica(*nodes)
+    return nodes
 
 
 class Sentinel(Server):
@@ -46,15 +57,13 @@ class Sentinel(Server):
 
 
 class SentinelGroup:
-    """A primary, a replica and a Sentinel."""
+    """A primary, two replicas and a Sentinel."""
 
     NAME = "shop"
 
     def __init__(self, started, sentinel_password=None):
-        first = started(Redis(SYNC_AT_ONCE))
-        self.nodes = [first, started(Redis(SYNC_AT_ONCE, f"replicaof {HOST} {first.port}"))]
-        await_replica(*self.nodes)
-        self.sentinel = started(Sentinel(first, self.NAME, sentinel_password))
+        self.nodes = replicated(started)
+        self.sentinel = started(Sentinel(self.nodes[0], self.NAME, sentinel_password))
         self.url = f"redis://{HOST}:{free_port()}"  # nobody listens there: the Sentinel gives the address
         self.settings = {"redis_sentinels": f"{HOST}:{self.sentinel.port}", "redis_master_name": self.NAME}
 
@@ -64,20 +73,20 @@ class SentinelGroup:
         return next(node for node in self.nodes if node.port == port)
 
     @property
-    def replica(self):
+    def replicas(self):
         primary = self.primary
-        return next(node for node in self.nodes if node is not primary)
+        return [node for node in self.nodes if node is not primary]
 
     @property
     def client(self):
         return self.primary.client
 
     def await_readiness(self):
-        """Until Sentinel would promote the replica."""
-        await_replica(self.primary, self.replica)
-        eventually(lambda: [seen for seen in self.sentinel.client.sentinel_slaves(self.NAME)
-                            if seen["flags"] == "slave" and seen["master-link-status"] == "ok"],
-                   30, "Sentinel sees the replica")
+        """Until Sentinel would promote either replica."""
+        await_replica(self.primary, *self.replicas)
+        eventually(lambda: [(seen["flags"], seen["master-link-status"])
+                            for seen in self.sentinel.client.sentinel_slaves(self.NAME)] == [("slave", "ok")] * 2,
+                   30, "Sentinel sees the replicas")
 
 
 class Cluster:
