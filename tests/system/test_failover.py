@@ -90,6 +90,8 @@ def assert_quiet_programs_follow(shop, fail_over):
 
     fail_over()
 
+    eventually(lambda: "error" in front.log(), what="the front notices, with no intent to prompt it")
+    eventually(lambda: front.get("/healthz").status == 200)
     eventually(lambda: front.post(intent(1), wait=5).json["status"] == "accepted", 30)
 
 
