@@ -11,6 +11,7 @@ import resource
 import select
 import signal
 import socket
+import struct
 import subprocess
 import time
 import urllib.parse
@@ -56,6 +57,53 @@ def read_reply(connection):
     response = http.client.HTTPResponse(connection)
     response.begin()
     return json.loads(response.read())
+
+
+def chunked_head(query=""):
+    return (f"POST /v1/intents{query} HTTP/1.1\r\nHost: {HOST}\r\nContent-Type: application/json\r\n"
+            "Transfer-Encoding: chunked\r\n\r\n").encode()
+
+
+def read_refusal(connection):
+    """The status of a JSON error, after which the connection must end."""
+    response = http.client.HTTPResponse(connection)
+    response.begin()
+    assert response.getheader("Content-Type") == "application/json" and json.loads(response.read())["error"]
+    assert connection.recv(1) == b""
+    return response.status
+
+
+def send_until_stuck(connection, data, most=256 << 20):
+    """Repeats the data until the server closes or stops taking it, and returns how many bytes went."""
+    connection.settimeout(0.5)
+    sent = 0
+    with contextlib.suppress(TimeoutError, ConnectionError):
+        while sent < most:
+            sent += connection.send(data[sent % len(data):])
+    return sent
+
+
+def reset(connection):
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.close()
+
+
+def process_status(daemon, field):
+    with open(f"/proc/{daemon.process.pid}/status") as status:
+        return int(re.search(rf"(?m)^{field}:\s*(\d+)", status.read())[1])
+
+
+def is_at_rest(daemon):
+    """Whether it sleeps through a fifth of a second, but for the odd timer."""
+    def counts():
+        with open(f"/proc/{daemon.process.pid}/stat") as stat:
+            ticks = sum(map(int, stat.read().split()[13:15]))
+        return ticks, process_status(daemon, "voluntary_ctxt_switches")
+
+    before = counts()
+    time.sleep(0.2)
+    ticks, sleeps = (now - then for now, then in zip(counts(), before))
+    return ticks <= 1 and sleeps < 10
 
 
 def count_descriptors(daemon):
@@ -262,21 +310,144 @@ def test_beyond_max_waiting_a_request_is_answered_at_once(shop, connect):
     assert statuses(map(read_reply, waiting)) == ["accepted"] * 2
 
 
-def test_a_client_that_leaves_while_waiting_leaks_nothing(shop, connect):
+@pytest.mark.parametrize("leave", [socket.socket.close, reset])
+def test_a_client_that_leaves_gives_up_its_place_and_keeps_its_intent(shop, connect, leave):
     shop.add_goods()
-    front = shop.front()
+    front = shop.front(http_max_waiting=40)
     assert front.post(intent("warm")).status == 202
     at_rest = count_descriptors(front)
-    clients = [connect(front, post_bytes(each, f"?wait={wait}")) for each, wait in zip(intents(40), [2, 60] * 20)]
-    eventually(lambda: shop.redis.llen("orderq") == 41)
+    clients = [connect(front, post_bytes(each, "?wait=300")) for each in intents(40)]
+    eventually(lambda: count_waiting(front) == 40)
+    clients[0].sendall(b"GET /livez HTTP/1.1\r\n\r\n")  # unread bytes must not hide its leaving
     for client in clients:
-        client.close()
-
-    eventually(lambda: count_waiting(front) <= 20, what="the short waits end")
-    shop.worker()
+        leave(client)
+    for n in range(20):  # these leave before Redis has answered
+        leave(connect(front, f"GET /v1/intents/{n}x?wait=300 HTTP/1.1\r\n\r\n".encode()))
     eventually(lambda: count_waiting(front) == 0 and count_descriptors(front) <= at_rest, what="all are forgotten")
+
+    patient = connect(front, post_bytes(intent("patient"), "?wait=60"))
+    eventually(lambda: count_waiting(front) == 1)
+    shop.worker()
+    assert read_reply(patient)["status"] == "accepted"
     shop.drain()
-    assert shop.stock() == 59, "an intent stays queued when its sender leaves"
+    assert shop.stock() == 58
+
+
+def test_a_client_that_closes_only_its_half_is_still_answered(shop, connect):
+    front = shop.front()
+    for query in ("", "?wait=300"):
+        client = connect(front, post_bytes(intent("a"), query))
+        client.shutdown(socket.SHUT_WR)
+        assert read_reply(client)["status"] == "queued"
+
+
+def test_pipelined_requests_are_answered_in_order(shop, connect):
+    front = shop.front()
+    requests = [post_bytes(each, query) for each, query in zip(intents(300), ["?wait=0.05"] + [""] * 299)]
+    client = connect(front, b"".join(requests) + b"GET /livez HTTP/1.1\r\nConnection: close\r\n\r\n")
+    with client.makefile() as replies:
+        assert re.findall(r'"id":"(.*?)"', replies.read()) == [each["id"] for each in intents(300)]
+
+
+def test_a_client_that_pipelines_and_never_reads_costs_under_a_mebibyte(shop, connect):
+    front = shop.front()
+    requests = b"GET /metrics HTTP/1.1\r\n\r\n" * 1000
+
+    def flood():
+        client = connect(front)
+        for buffer in (socket.SO_SNDBUF, socket.SO_RCVBUF):
+            client.setsockopt(socket.SOL_SOCKET, buffer, 64 << 10)
+        return send_until_stuck(client, requests)
+
+    assert flood() < 1 << 20, "it goes on reading, or the kernel does"
+    eventually(lambda: is_at_rest(front), what="the front ignores that client")
+    assert front.post(intent("a")).status == 202
+
+
+@pytest.mark.parametrize("start, filler", [(b"", b"0"), (b"1;", b"x"), (b"1\r\nx\r\n0\r\nTrailer: ", b"x")])
+def test_a_line_without_end_in_a_chunked_body_is_cut_off(shop, connect, start, filler):
+    front = shop.front(http_idle_timeout="10m")
+    assert front.post(intent("warm")).status == 202
+    at_rest = count_descriptors(front)
+    assert send_until_stuck(connect(front, chunked_head() + start), filler * 65536) < 16 << 20
+    eventually(lambda: count_descriptors(front) <= at_rest and is_at_rest(front), what="it is closed")
+
+
+def test_a_size_line_that_just_fills_the_buffer_keeps_nothing_busy(shop, connect):
+    front = shop.front(http_idle_timeout="10m")
+    for length in range(32768 - 512, 32768 - 128):  # one of these is all that the server has room for
+        connect(front, chunked_head() + b"0" * length)
+    eventually(lambda: is_at_rest(front), what="the front sleeps")
+    assert front.post(intent("a")).status == 202
+
+
+def test_chunks_may_have_extensions_and_trailers_and_come_slowly(shop, connect):
+    front = shop.front()
+    body = json.dumps(intent("a")).encode()
+    chunks = b'5;note="a;b"\r\n%s\r\n%x;n=1\r\n%s\r\n0;last\r\nSum: 1\r\n\r\n' % (body[:5], len(body) - 5, body[5:])
+    client = connect(front, chunked_head() + chunks)
+    queued = read_reply(client)
+    assert queued == {"id": "a", "status": "queued", "position": 1}
+
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    client.sendall(chunked_head())
+    for byte in chunks:
+        time.sleep(0.015)  # long enough for the server to set the request aside
+        client.sendall(bytes([byte]))
+    assert read_reply(client) == queued
+
+
+def test_a_large_body_gets_a_json_413_however_it_is_sent(shop, connect):
+    front = shop.front()
+    head = b"POST /v1/intents HTTP/1.1\r\nContent-Length: %d\r\n%s\r\n"
+    for request in (head % (10 ** 12, b""), head % (65537, b"Expect: 100-continue\r\n"),
+                    head % (8 << 20, b"") + b" " * (8 << 20), chunked_head() + b"400\r\n%s\r\n" % (b" " * 1024) * 65):
+        assert read_refusal(connect(front, request)) == 413
+    assert send_until_stuck(connect(front, head % (10 ** 12, b"")), b" " * 65536) < 128 << 20
+    assert front.post(json.dumps(intent("a")).ljust(65536)).status != 413
+
+
+def test_a_client_that_asks_first_is_told_to_continue(shop, connect):
+    head, body = post_bytes(intent("a")).split(b"\r\n\r\n")
+    client = connect(shop.front(), head + b"\r\nExpect: 100-continue\r\n\r\n")
+    assert client.recv(100).startswith(b"HTTP/1.1 100 ")
+    client.sendall(body)
+    assert read_reply(client)["status"] == "queued"
+
+
+def test_a_request_whose_end_is_in_doubt_is_refused_with_all_behind_it(shop, connect):
+    front = shop.front()
+    hidden = b"0\r\n\r\n" + post_bytes(intent("hidden"))
+    for headers in (b"Content-Length: 5\r\nContent-Length: 500", b"Content-Length: 5\r\nTransfer-Encoding: chunked",
+                    b"Transfer-Encoding: chunked\r\nContent-Length: 5", b"Transfer-Encoding: gzip, chunked",
+                    b"Content-Length: 5\r\nTransfer-Encoding : chunked"):
+        assert read_refusal(connect(front, b"POST /v1/intents HTTP/1.1\r\n%s\r\n\r\n%s" % (headers, hidden))) == 400
+    for length in (b"+5", b"5x", b"-1", b""):
+        client = connect(front, b"POST /v1/intents HTTP/1.1\r\nContent-Length: %s\r\n\r\n%s" % (length, hidden))
+        assert client.recv(12) == b"HTTP/1.1 400"
+    assert front.post(intent("a")).json["position"] == 1
+
+
+def test_headers_may_take_16_kibibytes(shop, connect):
+    front = shop.front()
+    assert front.get("/livez", Padding="x" * 16200).status == 200
+    assert front.get("/livez", **{f"Padding-{n:03}": "x" * 145 for n in range(100)}).status == 200
+    assert front.get("/livez", Cookie="; ".join(f"c{n}={'x' * 395}" for n in range(30))).status == 200
+    assert read_refusal(connect(front, b"GET /livez HTTP/1.1\r\nPadding: %s\r\n\r\n" % (b"x" * 16384))) == 431
+    assert front.get("/livez", Cookie="c=" + "x" * 20000).status == 431
+
+
+def test_ten_thousand_wait_at_once_and_all_are_answered_on_stopping(shop, connect):
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    front = shop.front(http_max_waiting=20000, queue_waitlist=20000)
+    at_rest = process_status(front, "VmRSS")
+    clients = [connect(front, post_bytes(each, "?wait=300")) for each in intents(10100)]
+    eventually(lambda: count_waiting(front) == shop.redis.llen("orderq") == len(clients), 60)
+    assert (process_status(front, "VmRSS") - at_rest) / len(clients) < 100, "KiB each"
+
+    assert front.stop() == 0
+    assert all(b'"status":"queued"' in client.recv(1000) for client in clients)
 
 
 def test_silent_and_trickling_clients_are_cut_off_but_a_waiting_one_is_not(shop, connect):
@@ -284,19 +455,28 @@ def test_silent_and_trickling_clients_are_cut_off_but_a_waiting_one_is_not(shop,
     assert front.post(intent("warm")).status == 202
     at_rest = count_descriptors(front)
     waiting = connect(front, post_bytes(intent("a"), "?wait=3"))
-    silent = [connect(front), connect(front, post_bytes(intent("b"))[:-5])]
-    trickling = connect(front, b"GET /healthz HTTP/1.1\r\nPadding: ")
+    silent = [connect(front), connect(front, post_bytes(intent("b"))[:-5]), connect(front, chunked_head() + b"5")]
+    trickling = [connect(front, start) for start in (b"GET /", b"GET /healthz HTTP/1.1\r\nPadding: ",
+                                                     post_bytes("x" * 1000)[:-1000], chunked_head() + b"1;")]
 
-    def is_cut_off():
+    def is_cut_off(client):
         with contextlib.suppress(ConnectionError):
-            trickling.send(b"x")
-        return select.select([trickling], [], [], 0)[0]
+            client.send(b"x")
+        return select.select([client], [], [], 0)[0]
 
-    eventually(is_cut_off, 10, "a request that never ends is cut off", interval=0.1)
-    assert [each.recv(1) for each in silent] == [b"", b""]
+    eventually(lambda: all(list(map(is_cut_off, trickling))), 10, "endless requests are cut off", interval=0.1)
+    assert [each.recv(1) for each in silent] == [b""] * 3
     assert read_reply(waiting)["status"] == "queued"
     eventually(lambda: count_descriptors(front) <= at_rest, what="all are closed")
     assert shop.redis.llen("orderq") == 2
+
+
+def test_a_client_that_does_not_take_its_replies_is_cut_off(shop, connect):
+    front = shop.front(http_idle_timeout="1s")
+    assert front.post(intent("warm")).status == 202
+    at_rest = count_descriptors(front)
+    send_until_stuck(connect(front), b"GET /metrics HTTP/1.1\r\n\r\n" * 1000)
+    eventually(lambda: count_descriptors(front) <= at_rest, what="it is closed")
 
 
 def test_stopping_answers_whoever_waits(shop, connect):
