@@ -9,10 +9,10 @@
 #include "http/framing.h"
 
 #define POOL_BYTES (32 * 1024) /* the library's memory for a connection; any more would cost it an mmap each */
-#define KEPT_BODY_BYTES 1024
+#define SMALL_BODY_BYTES 1024
 #define MAX_DRAINED_BYTES (64 * 1024 * 1024)
 #define TICK_MS 5
-#define MAX_UNREAD_TICKS 8
+#define MAX_UNREAD_TICKS 40
 #define WAKES_AT_ONCE 64
 
 struct connections {
@@ -38,18 +38,12 @@ static void move_to(struct http_request *request, GQueue *list)
     request->quiet_ticks = request->unread_ticks = 0;
 }
 
-/* The library does a step of each connection in a run, so one that has moved may have another to do. */
+/* The library takes each connection one step in a run. This says that one has another step to go. */
 static void note_movement(struct connections *all)
 {
     all->has_moved = true;
     if (!all->is_running)
         event_active(all->next_run, EV_TIMEOUT, 0);
-}
-
-static void enter(struct http_request *request, enum phase phase)
-{
-    request->phase = phase;
-    note_movement(request->all);
 }
 
 static void renew_deadline(struct http_request *request)
@@ -84,13 +78,14 @@ static void cut_off(struct http_request *request)
     shutdown(request->socket, SHUT_RDWR);
     MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
     unpark(request);
-    enter(request, PHASE_CLOSING);
+    request->phase = PHASE_CLOSING;
+    note_movement(request->all);
 }
 
 static void refuse(struct http_request *request, const struct refusal *refusal)
 {
     refusal_send(refusal, request->socket);
-    enter(request, PHASE_DRAINING);
+    request->phase = PHASE_DRAINING;
 }
 
 static void tell_of_hang_up(struct http_request *request)
@@ -121,9 +116,10 @@ void connection_reply(struct http_request *request, int code, struct MHD_Respons
     request->hung_up = NULL;
     request->reply_headers = NULL;
     renew_deadline(request);
-    enter(request, PHASE_SENDING);
+    request->phase = PHASE_SENDING;
     MHD_queue_response(request->connection, code, response);
     unpark(request);
+    note_movement(request->all);
 }
 
 /* Deadlines move several times a request, so the timer is left alone until it fires. */
@@ -173,7 +169,7 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
 
     if (request->phase == PHASE_REQUEST_LINE) {
         renew_deadline(request);
-        enter(request, PHASE_HEADERS);
+        request->phase = PHASE_HEADERS;
     }
     return request;
 }
@@ -188,28 +184,29 @@ static void take_headers(struct http_request *request)
     if (refusal)
         refuse(request, refusal);
     else
-        enter(request, PHASE_BODY);
+        request->phase = PHASE_BODY;
 }
 
 static void take_body(struct http_request *request, struct span part)
 {
     request->quiet_ticks = request->unread_ticks = 0;
-    note_movement(request->all);
     if (request->phase != PHASE_BODY)
         request->drained_bytes += part.length;
     else if (request->body->len + part.length > HTTP_MAX_BODY_BYTES)
         refuse(request, &body_too_large);
     else
         text_append_span(request->body, part);
+    if (request->body->len + request->drained_bytes > SMALL_BODY_BYTES)
+        note_movement(request->all); /* it may take more than one read */
 }
 
 static void hand_over(struct http_request *request, const char *method, const char *target)
 {
     request->is_post = g_str_equal(method, MHD_HTTP_METHOD_POST);
     move_to(request, &request->all->polled);
-    enter(request, PHASE_HANDLER);
+    request->phase = PHASE_HANDLER;
     request->all->on_request(request, method, target, request->all->context);
-    if (request->body->allocated_len > KEPT_BODY_BYTES) {
+    if (request->body->allocated_len > SMALL_BODY_BYTES) {
         g_string_free(request->body, TRUE);
         request->body = g_string_new(NULL);
     }
@@ -247,7 +244,8 @@ static void on_request_end(void *context, struct MHD_Connection *connection, voi
     move_to(request, NULL);
     if (request->phase == PHASE_SENDING) {
         renew_deadline(request);
-        enter(request, PHASE_REQUEST_LINE);
+        request->phase = PHASE_REQUEST_LINE;
+        note_movement(request->all); /* the next request may be here already */
     }
 }
 
@@ -293,6 +291,7 @@ static void on_tick(evutil_socket_t unused, short what, void *context)
 {
     struct connections *all = context;
 
+    on_run(unused, what, all); /* first, so that what is unread below is what the library left */
     for (GList *link = all->polled.head, *next; link; link = next) {
         struct http_request *request = link->data;
 
@@ -306,7 +305,6 @@ static void on_tick(evutil_socket_t unused, short what, void *context)
             cut_off(request);
         }
     }
-    event_active(all->next_run, EV_TIMEOUT, 0);
 }
 
 /* One at a time, because a callback may answer, and so free, any of the others. */
