@@ -145,6 +145,7 @@ static const struct option options[] = {
     { "worker.metrics_listen", parse_listen, FIELD(worker.metrics_listen), .fallback = "" },
     { "http.listen", parse_listen, FIELD(http.listen), .fallback = "127.0.0.1:8080" },
     { "http.token_file", parse_path, FIELD(http.token_file), .fallback = "" },
+    { "http.read_token_file", parse_path, FIELD(http.read_token_file), .fallback = "" },
     { "http.idle_timeout", parse_duration, FIELD(http.idle_timeout_ms), .fallback = "30s" },
     { "http.max_waiting", parse_count, FIELD(http.max_waiting), .fallback = "10000", .min = 1, .max = 1000000 },
     { "dashboard.listen", parse_listen, FIELD(dashboard.listen), .fallback = "127.0.0.1:8081" },

@@ -56,7 +56,7 @@ worker:
   # The most intents in one batch (1 to 20000). A batch never waits to fill.
   #batch_size: 3000
 
-  # host:port for /metrics and /healthz. Off unless set.
+  # host:port for /metrics, /healthz and /livez. Off unless set.
   #metrics_listen:
 
 http:
@@ -67,7 +67,11 @@ http:
   # dashboard and the worker's metrics alike.
   #token_file:
 
-  # A connection that is silent for this long, or takes this long to send one request, is closed.
+  # A file with another token, which cannot place or look up an intent. It opens only the dashboard, /metrics and the
+  # front's goods routes. A dashboard or a worker needs no token_file beside it.
+  #read_token_file:
+
+  # A connection that is silent for this long, or takes this long to send a request or take a reply, is closed.
   #idle_timeout: 30s
 
   # Requests held at once for ?wait=. Beyond that, a request is answered without waiting.

@@ -67,6 +67,7 @@ paths:
       operationId: getGoods
       summary: Read the stock and the sale window
       description: The gate's last reading of the goods row, at most a second old while a worker runs.
+      security: [{bearer: []}, {readBearer: []}, {basic: []}, {}]
       parameters:
         - $ref: "#/components/parameters/id"
       responses:
@@ -108,6 +109,7 @@ paths:
     get:
       operationId: getMetrics
       summary: This front's counters, for Prometheus
+      security: [{bearer: []}, {readBearer: []}, {basic: []}, {}]
       responses:
         "200":
           description: Prometheus text.
@@ -118,7 +120,8 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: The token in `http.token_file`.}
-    basic: {type: http, scheme: basic, description: The same token as the password of any user name.}
+    readBearer: {type: http, scheme: bearer, description: The token in `http.read_token_file`.}
+    basic: {type: http, scheme: basic, description: A token that opens the route as the password of any user name.}
 
   parameters:
     id:
@@ -155,7 +158,7 @@ components:
         Retry-After: {description: In seconds., schema: {type: integer}}
       content: {application/json: {schema: {$ref: "#/components/schemas/TryAgain"}}}
     Unauthorized:
-      description: The token is missing or wrong.
+      description: The token is missing or wrong, or does not open this route.
       headers:
         WWW-Authenticate: {schema: {type: string}}
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}

@@ -270,6 +270,29 @@ def test_the_token_is_a_bearer_or_a_basic_password(shop, token_file):
     assert TOKEN not in front.log()
 
 
+def test_each_token_opens_its_own_routes_on_each_server(open_shop, token_file, tmp_path):
+    (tmp_path / "read").write_text("only-looking")
+    shop = open_shop(http_token_file=token_file, http_read_token_file=tmp_path / "read")
+    anyone, readers, writers = {"wrong", "only-looking", TOKEN}, {"only-looking", TOKEN}, {TOKEN}
+    pages = ("/", "/dashboard.css", "/dashboard.js", "/status.json")
+    for server, routes in [
+        (shop.front(), {"POST /v1/intents": writers, "GET /v1/intents/a": writers, "HEAD /v1/intents/a": writers,
+                        "GET /v1/goods/phone": readers, "GET /metrics": readers}),
+        (shop.dashboard(), {f"GET {page}": readers for page in pages}),
+        (shop.dashboard(http_token_file=None), {f"GET {page}": {"only-looking"} for page in pages}),
+        (shop.worker(metrics=True), {"GET /metrics": readers}),
+    ]:
+        for route, expected in {**routes, "GET /healthz": anyone, "GET /livez": anyone}.items():
+            answers = {token: server.request(*route.split(), headers={"Authorization": f"Bearer {token}"}).status
+                       for token in anyone}
+            assert {token for token, status in answers.items() if status != 401} == expected, route
+        assert server.get("/livez").json == {"status": "ok"}
+
+    for mistake in ({"http_token_file": None}, {"http_read_token_file": token_file}):
+        refused = shop.run("producer", "serve", status=2, http_listen=f"{HOST}:{free_port()}", **mistake)
+        assert "http.read_token_file" in refused.stderr and TOKEN not in refused.stderr
+
+
 def test_the_front_refuses_to_start_unguarded_or_on_a_port_in_use(shop, token_file):
     assert "http.token_file" in shop.run("producer", "serve", status=2, http_listen=f"0.0.0.0:{free_port()}").stderr
 
@@ -431,8 +454,8 @@ def test_a_request_whose_end_is_in_doubt_is_refused_with_all_behind_it(shop, con
 def test_headers_may_take_16_kibibytes(shop, connect):
     front = shop.front()
     assert front.get("/livez", Padding="x" * 16200).status == 200
-    assert front.get("/livez", **{f"Padding-{n:03}": "x" * 145 for n in range(100)}).status == 200
-    assert front.get("/livez", Cookie="; ".join(f"c{n}={'x' * 395}" for n in range(30))).status == 200
+    assert front.get("/livez", **{f"Padding-{n:03}": "x" * 66 for n in range(198)}).status == 200
+    assert front.get("/livez", Cookie="; ".join(f"c{n}={'x' * 403}" for n in range(30))).status == 200
     assert read_refusal(connect(front, b"GET /livez HTTP/1.1\r\nPadding: %s\r\n\r\n" % (b"x" * 16384))) == 431
     assert front.get("/livez", Cookie="c=" + "x" * 20000).status == 431
 
