@@ -103,7 +103,7 @@ def is_at_rest(daemon):
     before = counts()
     time.sleep(0.2)
     ticks, sleeps = (now - then for now, then in zip(counts(), before))
-    return ticks <= 1 and sleeps < 10
+    return ticks <= 1 and sleeps < 5
 
 
 def count_descriptors(daemon):
@@ -414,9 +414,9 @@ def test_chunks_may_have_extensions_and_trailers_and_come_slowly(shop, connect):
 
     client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     client.sendall(chunked_head())
-    for byte in chunks:
-        time.sleep(0.015)  # long enough for the server to set the request aside
-        client.sendall(bytes([byte]))
+    for start in range(0, len(chunks), 3):
+        time.sleep(0.05)  # long enough for the server to set the request aside
+        client.sendall(chunks[start:start + 3])
     assert read_reply(client) == queued
 
 
