@@ -3,9 +3,17 @@
 include(GNUInstallDirs)
 set(programs orderq-admin orderq-producer orderq-worker)
 
+# -n leaves out the time, so that a build can be repeated.
+function(install_compressed source name destination)
+    set(compressed ${PROJECT_BINARY_DIR}/${name}.gz)
+    add_custom_command(OUTPUT ${compressed} COMMAND gzip -9n < ${source} > ${compressed} DEPENDS ${source} VERBATIM)
+    add_custom_target(compress-${name} ALL DEPENDS ${compressed})
+    install(FILES ${compressed} DESTINATION ${destination})
+endfunction()
+
 install(TARGETS ${programs})
 foreach(program ${programs})
-    install(FILES docs/man/${program}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+    install_compressed(${PROJECT_SOURCE_DIR}/docs/man/${program}.1 ${program}.1 ${CMAKE_INSTALL_MANDIR}/man1)
     install(FILES scripts/completion.bash RENAME ${program}
             DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endforeach()
@@ -18,7 +26,7 @@ install(FILES systemd/orderq.tmpfiles RENAME orderq.conf DESTINATION lib/tmpfile
 # The manual of the settings quotes the commented sample, so the two cannot differ.
 read_embedded(config/orderq.yaml sample)
 configure_file(docs/man/orderq.yaml.5.in orderq.yaml.5 @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/orderq.yaml.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
+install_compressed(${PROJECT_BINARY_DIR}/orderq.yaml.5 orderq.yaml.5 ${CMAKE_INSTALL_MANDIR}/man5)
 
 # The units name their programs by full path, which is not known before `cmake --install --prefix`.
 set(install_units [[
