@@ -6,3 +6,4 @@ add_executable(orderq-admin audit.c dashboard.c database.c dead.c goods.c main.c
 file(GLOB queries CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/store/admin/*.sql)
 embed_files(orderq-admin dashboard.css dashboard.html dashboard.js ${queries})
 target_link_libraries(orderq-admin PRIVATE goods_file http queue store PkgConfig::smartcols)
+add_subdirectory(rehearse)

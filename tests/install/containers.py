@@ -111,6 +111,7 @@ def check_compose(host):
     for _ in range(2):  # the same buyers get the same answers
         output = host.run(*container("sale"))
         assert '100 "status":"accepted"' in output and '900 "status":"sold_out"' in output
+    host.run(*container("worker", ["orderq-admin", "rehearse", "--buyers", "2000"]))
     assert postgres.sql("SELECT count(*) FROM orderq.orders", database="orderq") == [(100,)]
 
 
