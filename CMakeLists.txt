@@ -26,7 +26,7 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
 
 find_package(PkgConfig REQUIRED)
 foreach(package glib-2.0 hiredis jansson libcurl libevent_core libevent_openssl libmicrohttpd libpq libsystemd
-                openssl smartcols yaml-0.1)
+                openssl smartcols yajl yaml-0.1)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 

@@ -5,7 +5,7 @@
 
 typedef enum exit_status admin_command(const struct config *config, char **arguments);
 
-admin_command run_migrate, run_audit, run_status, run_pause, run_resume, run_dashboard;
+admin_command run_migrate, run_bind, run_audit, run_status, run_pause, run_resume, run_dashboard;
 admin_command run_goods_apply, run_goods_list, run_goods_restock;
 admin_command run_order_show, run_order_pay, run_order_cancel;
 admin_command run_dead_list, run_dead_retry, run_dead_drop;

@@ -4,6 +4,7 @@
 #include "admin/print.h"
 #include "admin/session.h"
 #include "core/log.h"
+#include "queue/dead.h"
 
 #define PAYLOAD_SHOWN_BYTES 200
 
@@ -16,80 +17,112 @@ const GOptionEntry dead_options[] = {
 
 struct listing {
     struct session *session;
-    json_t *letters; /* or NULL, if only the last id is wanted */
-    char last_id[48];
+    void (*visit)(const struct dead_letter *letter, void *context);
+    void *context;
+    char last_id[DEAD_LETTER_ID_SIZE];
 };
-
-/* A table shows only the start of a long payload. */
-static json_t *describe(const struct dead_letter *letter)
-{
-    json_t *payload = json_of_bytes(letter->payload);
-
-    if (!print_wants_json && json_string_length(payload) > PAYLOAD_SHOWN_BYTES) {
-        g_autofree char *whole = value_text(payload);
-        int kept = g_utf8_find_prev_char(whole, whole + PAYLOAD_SHOWN_BYTES) - whole;
-
-        json_decref(payload);
-        payload = json_sprintf("%.*s... (--json shows all)", kept, whole);
-    }
-    return json_pack("{s:s, s:o, s:o}", "id", letter->id, "reason", json_of_bytes(span_of(letter->reason)), "payload",
-                     payload);
-}
 
 static void on_page(const struct dead_letter *letters, int count, void *context)
 {
     struct listing *listing = context;
 
-    if (count <= 0) {
-        session_answer(count, listing->session);
-        return;
+    for (int i = 0; i < count; i++) {
+        listing->visit(&letters[i], listing->context);
+        g_strlcpy(listing->last_id, letters[i].id, sizeof listing->last_id);
     }
-    for (int i = 0; listing->letters && i < count; i++)
-        json_array_append_new(listing->letters, describe(&letters[i]));
-    g_strlcpy(listing->last_id, letters[count - 1].id, sizeof listing->last_id);
-    queue_list_dead(listing->session->queue, listing->last_id, on_page, listing);
+    session_answer(count, listing->session);
 }
 
-static bool read_letters(struct listing *listing)
+/* Oldest first. Returns false if Redis failed. */
+static bool visit_letters(struct listing *listing, int payload_bytes)
 {
-    queue_list_dead(listing->session->queue, NULL, on_page, listing);
-    return session_await(listing->session) != QUEUE_UNCONFIRMED;
+    struct dead_letter_search search = { listing->last_id, false, DEAD_LETTERS_A_PAGE, payload_bytes };
+    int64_t count;
+
+    do
+        queue_list_dead(listing->session->queue, search, on_page, listing);
+    while ((count = session_await(listing->session)) > 0);
+    return count == 0;
+}
+
+static void print_letter(const struct dead_letter *letter, void *context)
+{
+    int64_t *printed = context;
+    g_autoptr(json_t) described =
+        json_pack("{s:s, s:o, s:o}", "id", letter->id, "reason", json_of_bytes(span_of(letter->reason)), "payload",
+                  json_of_bytes(letter->payload));
+    g_autofree char *start =
+        text_printable((struct span){ letter->payload.bytes, MIN(letter->payload.length, PAYLOAD_SHOWN_BYTES) });
+
+    print_json_element(described, (*printed)++);
+    print_line("%s  %s", letter->id, letter->reason);
+    print_line("    %s%s", start, letter->payload.length > PAYLOAD_SHOWN_BYTES ? "... (--json shows all)" : "");
 }
 
 enum exit_status run_dead_list(const struct config *config, char **arguments)
 {
     g_autoptr(session_handle) session = session_new(config);
-    g_autoptr(json_t) letters = json_array();
+    int64_t printed = 0;
 
     if (!session)
         return EXIT_BAD_INPUT;
-    if (!read_letters(&(struct listing){ .session = session, .letters = letters }))
+    if (!visit_letters(&(struct listing){ session, print_letter, .context = &printed },
+                       print_wants_json ? WHOLE_PAYLOAD : PAYLOAD_SHOWN_BYTES + 1))
         return session_failure(session);
-    print_json(letters);
-    print_table(letters, "id reason payload");
-    if (json_array_size(letters) == 0)
+    print_json_end(printed);
+    if (printed == 0)
         print_line("No dead letters.");
     return EXIT_DONE;
 }
 
-/* Returns how many were taken, or QUEUE_UNCONFIRMED. */
-static int64_t take_range(struct session *session, const char *first, const char *last, bool retry)
+struct placed_letter {
+    int64_t place;
+    char id[DEAD_LETTER_ID_SIZE];
+};
+
+static void add_placed(const struct dead_letter *letter, void *letters)
 {
-    for (int64_t total = 0;;) {
-        queue_take_dead(session->queue, first, last, retry, session_answer, session);
-        int64_t count = session_await(session);
-        if (count <= 0)
-            return count == 0 ? total : QUEUE_UNCONFIRMED;
-        total += count;
-    }
+    struct placed_letter placed = { .place = letter->place };
+
+    g_strlcpy(placed.id, letter->id, sizeof placed.id);
+    g_array_append_val((GArray *)letters, placed);
 }
 
-/* The end is fixed first, or letters that die again would be retried for ever. */
-static int64_t take_all(struct session *session, bool retry)
+static int compare_places(const void *one, const void *other)
 {
-    struct listing listing = { .session = session, .last_id = "0-0" };
+    const struct placed_letter *a = one, *b = other;
 
-    return read_letters(&listing) ? take_range(session, "-", listing.last_id, retry) : QUEUE_UNCONFIRMED;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+struct taking {
+    struct session *session;
+    int64_t taken;
+};
+
+static void on_taken(int passed, int taken, void *context)
+{
+    struct taking *taking = context;
+
+    taking->taken += taken;
+    session_answer(passed, taking->session);
+}
+
+/* Last first, so that the first ends up in front. Returns how many there were, or QUEUE_UNCONFIRMED. */
+static int64_t take_letters(struct session *session, GArray *letters, bool retry)
+{
+    g_autofree const char **ids = g_new(const char *, letters->len + 1);
+    struct taking taking = { session, 0 };
+
+    g_array_sort(letters, compare_places); /* lanes finish out of turn; the sort is stable */
+    for (guint i = 0; i < letters->len; i++)
+        ids[i] = g_array_index(letters, struct placed_letter, letters->len - 1 - i).id;
+    for (int64_t done = 0, passed; done < letters->len; done += passed) {
+        queue_take_dead(session->queue, ids + done, (int)(letters->len - done), retry, on_taken, &taking);
+        if ((passed = session_await(session)) == QUEUE_UNCONFIRMED)
+            return QUEUE_UNCONFIRMED;
+    }
+    return taking.taken;
 }
 
 static enum exit_status take(const struct config *config, const char *id, bool retry)
@@ -101,9 +134,15 @@ static enum exit_status take(const struct config *config, const char *id, bool r
     }
 
     g_autoptr(session_handle) session = session_new(config);
+    g_autoptr(GArray) letters = g_array_new(FALSE, FALSE, sizeof(struct placed_letter));
     if (!session)
         return EXIT_BAD_INPUT;
-    int64_t count = all ? take_all(session, retry) : take_range(session, id, id, retry);
+    if (!all)
+        add_placed(&(struct dead_letter){ .id = id }, letters);
+    else if (!visit_letters(&(struct listing){ session, add_placed, .context = letters }, 0))
+        return session_failure(session);
+
+    int64_t count = take_letters(session, letters, retry);
     if (count == QUEUE_UNCONFIRMED)
         return session_failure(session);
     if (count == 0 && !all) {

@@ -73,10 +73,12 @@ enum exit_status run_goods_apply(const struct config *config, char **arguments)
         return is_mistaken ? EXIT_BAD_INPUT : EXIT_REFUSED;
     }
 
-    const json_t *changes = json_object_get(report, "changes");
+    const json_t *changes = json_object_get(report, "changes"), *notes = json_object_get(report, "notes");
     print_json(changes);
     for (size_t i = 0; i < json_array_size(changes); i++)
         print_change(json_array_get(changes, i));
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        print_line("%s", json_string_value(json_array_get(notes, i)));
     print_line(dry_run ? "Dry run: %zu of %zu goods would change." : "%zu of %zu goods changed.",
                json_array_size(changes), json_array_size(entries));
     return EXIT_DONE;

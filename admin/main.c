@@ -9,6 +9,7 @@ static const GOptionEntry options[] = {
 
 static const struct command commands[] = {
     { "migrate", "", "Create or upgrade the schema", 0, 0, NULL, run_migrate },
+    { "bind", "", "Move the queue to the configured database, after a restore", 0, 0, NULL, run_bind },
     { "goods apply", "FILE", "Create and update goods, all or none", 1, 1, goods_apply_options, run_goods_apply },
     { "goods list", "", "Show all goods", 0, 0, NULL, run_goods_list },
     { "goods restock", "ID UNITS", "Add units to a goods", 2, 2, NULL, run_goods_restock },
@@ -20,7 +21,7 @@ static const struct command commands[] = {
     { "pause", "", "Stop deciding and expiry on all hosts; admission goes on", 0, 0, NULL, run_pause },
     { "resume", "", "End a pause", 0, 0, NULL, run_resume },
     { "dead list", "", "Show the entries that could not be decided", 0, 0, NULL, run_dead_list },
-    { "dead retry", "ID|--all", "Put dead letters at the back of the queue", 0, 1, dead_options, run_dead_retry },
+    { "dead retry", "ID|--all", "Put dead letters at the front of the queue", 0, 1, dead_options, run_dead_retry },
     { "dead drop", "ID|--all", "Delete dead letters", 0, 1, dead_options, run_dead_drop },
     { "rehearse", "", "Time a sale on a scratch database and queue", 0, 0, rehearse_options, run_rehearse },
     { "dashboard", "", "Serve a live, read-only page at dashboard.listen", 0, 0, NULL, run_dashboard },

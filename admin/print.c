@@ -15,7 +15,6 @@ static void put_json(const char *json)
         else
             fwrite_unlocked(at, 1, g_utf8_next_char(at) - at, stdout);
     }
-    putchar('\n');
 }
 
 void print_json(const json_t *document)
@@ -24,6 +23,22 @@ void print_json(const json_t *document)
         return;
     g_autofree char *json = json_dumps(document, JSON_COMPACT);
     put_json(json);
+    putchar('\n');
+}
+
+void print_json_element(const json_t *element, int64_t index)
+{
+    if (!print_wants_json)
+        return;
+    g_autofree char *json = json_dumps(element, JSON_COMPACT);
+    putchar(index ? ',' : '[');
+    put_json(json);
+}
+
+void print_json_end(int64_t count)
+{
+    if (print_wants_json)
+        puts(count ? "]" : "[]");
 }
 
 void print_json_with(const json_t *object, const char *key, const char *json)
@@ -33,6 +48,7 @@ void print_json_with(const json_t *object, const char *key, const char *json)
     g_autofree char *members = json_dumps(object, JSON_COMPACT | JSON_EMBED);
     g_autofree char *whole = g_strdup_printf("{%s,\"%s\":%s}", members, key, json);
     put_json(whole);
+    putchar('\n');
 }
 
 void print_line(const char *format, ...)

@@ -9,6 +9,10 @@ extern gboolean print_wants_json;
 
 void print_json(const json_t *document);
 
+/* An array too long to hold, an element at a time. */
+void print_json_element(const json_t *element, int64_t index);
+void print_json_end(int64_t count);
+
 /* As print_json, with one more member whose value is JSON text, to be passed on unparsed. */
 void print_json_with(const json_t *object, const char *key, const char *json);
 
@@ -25,13 +29,3 @@ json_t *json_of_bytes(struct span bytes);
 
 /* A value as a table shows it. The caller frees it. */
 char *value_text(const json_t *value);
-
-static inline const char *member_text(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-static inline int64_t member_integer(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}

@@ -4,7 +4,6 @@
 #include "admin/print.h"
 #include "list_goods_sql.h"
 #include "queue/operate.h"
-#include "store/schema.h"
 
 struct survey {
     struct queue *queue;
@@ -73,16 +72,6 @@ static void on_goods(enum store_outcome outcome, const struct rows *rows, void *
                 : describe_outage(store_failure(survey->store)));
 }
 
-static void on_schema(enum store_outcome outcome, void *context)
-{
-    struct survey *survey = context;
-
-    if (outcome == STORE_DONE)
-        store_call(survey->store, query_new(list_goods_sql), on_goods, survey);
-    else
-        on_goods(outcome, NULL, survey);
-}
-
 void survey_start(struct survey *survey)
 {
     if (survey->status)
@@ -91,7 +80,7 @@ void survey_start(struct survey *survey)
         json_pack("{s:s, s:n, s:n, s:n}", "queue", survey->queue->config->name, "now_ms", "redis", "postgres");
     survey->servers_awaited = 2;
     queue_read_status(survey->queue, on_queue, survey);
-    store_check_schema(survey->store, on_schema, survey);
+    store_call(survey->store, query_new(list_goods_sql), on_goods, survey);
 }
 
 struct survey *survey_new(struct event_base *loop, const struct config *config, survey_callback *done, void *context)

@@ -7,6 +7,14 @@ function(read_embedded path text_variable)
     set(${text_variable} "${text}" PARENT_SCOPE)
 endfunction()
 
+function(read_all_embedded paths text_variable)
+    foreach(path ${paths})
+        read_embedded(${path} text)
+        string(APPEND all "${text}")
+    endforeach()
+    set(${text_variable} "${all}" PARENT_SCOPE)
+endfunction()
+
 function(c_string_literal text literal_variable)
     string(HEX "${text}" hex)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
@@ -29,10 +37,10 @@ function(embed_files target)
     endforeach()
 endfunction()
 
-# embed_scripts(target prelude.lua a.lua): "a_script.h" defines the struct redis_script a_script. The prelude goes
-# after the script's first line, which may be a shebang.
-function(embed_scripts target prelude_path)
-    read_embedded(${prelude_path} prelude)
+# embed_scripts(target prelude.lua a.lua): "a_script.h" defines the struct redis_script a_script. The prelude, or a
+# list of them, goes after the script's first line, which may be a shebang.
+function(embed_scripts target prelude_paths)
+    read_all_embedded("${prelude_paths}" prelude)
     foreach(path ${ARGN})
         get_filename_component(name ${path} NAME_WE)
         read_embedded(${path} text)
@@ -47,13 +55,20 @@ function(embed_scripts target prelude_path)
     endforeach()
 endfunction()
 
-# embed_migrations(target folder): "migrations.h" defines the array of strings `migrations`, oldest first.
+# embed_migrations(target folder): "migrations.h" defines the array `migrations` of struct migration, oldest first, and
+# the string `functions`, which is all of the folder's functions/.
 function(embed_migrations target folder)
     file(GLOB paths CONFIGURE_DEPENDS ${folder}/*.sql)
     foreach(path ${paths})
+        get_filename_component(name ${path} NAME)
+        string(REGEX MATCH "[1-9][0-9]*" version ${name})
         read_embedded(${path} text)
         c_string_literal("${text}" literal)
-        string(APPEND literals "${literal},\n")
+        string(APPEND rows "{ ${version}, ${literal} },\n")
     endforeach()
-    generate_header(${target} migrations "static const char *const migrations[] = {\n${literals}};")
+    file(GLOB paths CONFIGURE_DEPENDS ${folder}/functions/*.sql)
+    read_all_embedded("${paths}" text)
+    c_string_literal("${text}" functions)
+    generate_header(${target} migrations
+                    "static const struct migration migrations[] = {\n${rows}};\nstatic const char functions[] = ${functions};")
 endfunction()

@@ -62,17 +62,46 @@ paths:
         "409": {$ref: "#/components/responses/Refused"}
         "503": {$ref: "#/components/responses/TryAgain"}
 
+  /v1/goods:
+    get:
+      operationId: listGroup
+      summary: Read the goods of a group, such as a shoe's sizes
+      description: In order of id, 1,000 at a time.
+      security: [{bearer: []}, {readBearer: []}, {basic: []}, {}]
+      parameters:
+        - {name: group, in: query, required: true, schema: {$ref: "#/components/schemas/Id"}}
+        - {name: offset, in: query, schema: {type: integer, minimum: 0, default: 0}}
+      responses:
+        "200":
+          description: Its goods.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [goods]
+                additionalProperties: false
+                properties:
+                  goods: {type: array, items: {$ref: "#/components/schemas/Goods"}}
+                  next_offset: {type: integer, description: Only if more follow.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: There is no such group, or no worker has read it yet.
+          content: {application/json: {schema: {$ref: "#/components/schemas/NotFound"}}}
+        "503": {$ref: "#/components/responses/TryAgain"}
+
   /v1/goods/{id}:
     get:
       operationId: getGoods
       summary: Read the stock and the sale window
-      description: The gate's last reading of the goods row, at most a second old while a worker runs.
+      description: The gate's snapshot of the goods, at most a second old while a worker runs.
       security: [{bearer: []}, {readBearer: []}, {basic: []}, {}]
       parameters:
         - $ref: "#/components/parameters/id"
       responses:
         "200":
-          description: The reading.
+          description: The goods.
           content: {application/json: {schema: {$ref: "#/components/schemas/Goods"}}}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -183,10 +212,32 @@ components:
       format: date-time
       pattern: '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$'
 
+    Amount: {type: string, pattern: '^\d+(\.\d+)?$', description: An exact decimal.}
+    Currency: {type: string, pattern: "^[A-Z]{3}$"}
+    WantedQuantity:
+      default: 1
+      oneOf:
+        - $ref: "#/components/schemas/Quantity"
+        - {type: [string, "null"], pattern: "^[0-9]+$"}
+    MaxPrice:
+      description: The most to pay for one unit. Like `meta`, it plays no part in telling a repeat from a conflict.
+      oneOf:
+        - $ref: "#/components/schemas/Amount"
+        - {type: [number, "null"], minimum: 0}
+    Item:
+      type: object
+      required: [goods_id, quantity]
+      additionalProperties: false
+      properties:
+        goods_id: {$ref: "#/components/schemas/Id"}
+        quantity: {$ref: "#/components/schemas/Quantity"}
+        price: {$ref: "#/components/schemas/Amount", description: Of one unit; only if accepted.}
+
     Intent:
       type: object
-      description: At most 16 KiB, and 64 levels deep.
-      required: [user_id, goods_id]
+      description: At most 16 KiB, and 64 levels deep. Null in an optional field means that it is left out.
+      required: [user_id]
+      oneOf: [{required: [goods_id]}, {required: [items]}]
       additionalProperties: false
       properties:
         id:
@@ -194,11 +245,23 @@ components:
           description: The idempotency key. Without one the front makes one, and a resend is a new purchase.
         user_id: {$ref: "#/components/schemas/IdOrInteger"}
         goods_id: {$ref: "#/components/schemas/IdOrInteger"}
-        quantity:
-          default: 1
-          oneOf:
-            - $ref: "#/components/schemas/Quantity"
-            - {type: string, pattern: "^[0-9]+$"}
+        quantity: {$ref: "#/components/schemas/WantedQuantity"}
+        max_price: {$ref: "#/components/schemas/MaxPrice"}
+        items:
+          description: >
+            A basket, in place of the three fields above: one order, all or nothing. Items for one goods are summed,
+            with the lowest `max_price`.
+          type: array
+          minItems: 1
+          maxItems: 50
+          items:
+            type: object
+            required: [goods_id]
+            additionalProperties: false
+            properties:
+              goods_id: {$ref: "#/components/schemas/IdOrInteger"}
+              quantity: {$ref: "#/components/schemas/WantedQuantity"}
+              max_price: {$ref: "#/components/schemas/MaxPrice"}
         meta:
           description: Stored in `orders.meta`. Null and the empty array mean none.
           type: [object, array, "null"]
@@ -214,7 +277,8 @@ components:
         position: {type: integer, minimum: 1, description: Its place in the queue when it joined.}
     Accepted:
       type: object
-      required: [id, status, user_id, goods_id, quantity, order_id, price]
+      required: [id, status, user_id, order_id]
+      oneOf: [{required: [goods_id, quantity, price]}, {required: [items, total]}]
       additionalProperties: false
       properties:
         id: {$ref: "#/components/schemas/Id"}
@@ -223,20 +287,28 @@ components:
         goods_id: {$ref: "#/components/schemas/Id"}
         quantity: {$ref: "#/components/schemas/Quantity"}
         order_id: {type: integer, format: int64, minimum: 1, maximum: 999999999999999}
-        price: {type: string, pattern: '^\d+(\.\d+)?$', description: Of one unit.}
+        price: {$ref: "#/components/schemas/Amount", description: Of one unit.}
+        items: {type: array, items: {$ref: "#/components/schemas/Item"}, description: Sorted by goods.}
+        total: {$ref: "#/components/schemas/Amount"}
+        currency: {$ref: "#/components/schemas/Currency"}
         expires_at:
           $ref: "#/components/schemas/Time"
-          description: When the order expires unless paid. Absent if the goods has no `pay_within`.
+          description: When the order expires unless paid. Absent if none of its goods has `pay_within`.
     Refused:
       type: object
-      required: [id, status, user_id, goods_id, quantity]
+      required: [id, status, user_id, goods_id]
+      oneOf: [{required: [quantity]}, {required: [items]}]
       additionalProperties: false
       properties:
         id: {$ref: "#/components/schemas/Id"}
-        status: {enum: [sold_out, limit_reached, not_on_sale, unknown_goods]}
+        status:
+          enum: [unknown_goods, not_on_sale, mixed_currencies, sold_out, limit_reached, price_changed]
+          description: The first of these that holds for any item.
         user_id: {$ref: "#/components/schemas/Id"}
-        goods_id: {$ref: "#/components/schemas/Id"}
+        goods_id: {$ref: "#/components/schemas/Id", description: Of a basket; the one at fault.}
         quantity: {$ref: "#/components/schemas/Quantity"}
+        items: {type: array, items: {$ref: "#/components/schemas/Item"}}
+        group: {$ref: "#/components/schemas/Id", description: If a group is full or sets the limit.}
     Conflict:
       type: object
       required: [id, status]
@@ -261,7 +333,7 @@ components:
         status:
           enum: [busy, unavailable]
           description: >
-            `busy`: the queue, this goods' waiting list or Redis is full, and nothing was queued.
+            `busy`: the queue, this goods' share of it or Redis is full, and nothing was queued.
             `unavailable`: Redis did not confirm, so the intent may or may not be queued.
         error: {type: string}
     NotFound:
@@ -273,12 +345,21 @@ components:
         status: {const: not_found}
     Goods:
       type: object
-      required: [id, stock, on_sale, starts_at, ends_at, now]
+      required: [id, stock, available, on_sale, price, currency, starts_at, ends_at, as_of, now]
       additionalProperties: false
       properties:
         id: {$ref: "#/components/schemas/Id"}
         stock: {type: integer, format: int64, minimum: 0, description: Units left.}
+        available: {type: integer, format: int64, minimum: 0, description: The least that it and its groups have left.}
         on_sale: {type: boolean}
+        price:
+          description: Null only between an upgrade and the first new worker.
+          oneOf: [{$ref: "#/components/schemas/Amount"}, {type: "null"}]
+        currency:
+          oneOf: [{$ref: "#/components/schemas/Currency"}, {type: "null"}]
+        as_of:
+          description: When a worker last vouched for all this. After 5 s the gate refuses nobody by it.
+          oneOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]
         starts_at:
           oneOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]
         ends_at:

@@ -24,7 +24,7 @@ static void on_polled(int64_t found, void *context)
     int64_t now_ms = monotonic_ms();
 
     for (int i = 0; i < awaiter->window_count; i++) {
-        struct submission *submission = submission_of(awaiter->window[i]);
+        struct submission *submission = awaiter->window[i];
 
         if (is_over(awaiter, submission, now_ms))
             answer(awaiter, submission);
@@ -33,7 +33,7 @@ static void on_polled(int64_t found, void *context)
     }
     awaiter->interval_ms = found > 0 ? SHORTEST_INTERVAL_MS : MIN(awaiter->interval_ms + 1, LONGEST_INTERVAL_MS);
     if (awaiter->waiting.length)
-        timer_start(awaiter->timer, found == GATE_MAX_APPLICANTS ? 0 : awaiter->interval_ms);
+        timer_start(awaiter->timer, found == GATE_MAX_SUBMISSIONS ? 0 : awaiter->interval_ms);
     awaiter->window_count = 0;
 }
 
@@ -41,9 +41,9 @@ static void poll_window(evutil_socket_t unused, short what, void *context)
 {
     struct awaiter *awaiter = context;
 
-    while (awaiter->waiting.length && awaiter->window_count < GATE_MAX_APPLICANTS) {
+    while (awaiter->waiting.length && awaiter->window_count < GATE_MAX_SUBMISSIONS) {
         struct submission *submission = g_queue_pop_head_link(&awaiter->waiting)->data;
-        awaiter->window[awaiter->window_count++] = &submission->applicant;
+        awaiter->window[awaiter->window_count++] = submission;
     }
     queue_find_decisions(awaiter->queue, awaiter->window, awaiter->window_count, on_polled, awaiter);
 }

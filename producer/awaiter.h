@@ -3,7 +3,7 @@
  * It polls for a bounded window of ids, so it needs no subscription, and misses nothing across a reconnection. */
 #pragma once
 
-#include "producer/submission.h"
+#include "queue/gate.h"
 
 struct awaiter {
     struct queue *queue;
@@ -11,7 +11,7 @@ struct awaiter {
     void *context;
     struct event *timer;
     GQueue waiting;
-    struct applicant *window[GATE_MAX_APPLICANTS]; /* those being asked about */
+    struct submission *window[GATE_MAX_SUBMISSIONS]; /* those being asked about */
     int window_count, interval_ms;
     bool is_stopped;
 };

@@ -5,6 +5,7 @@
 #include "core/loop.h"
 #include "http/metrics.h"
 #include "producer/awaiter.h"
+#include "producer/goods.h"
 #include "producer/submit.h"
 
 #define MAX_WAIT_S 300
@@ -40,7 +41,7 @@ static void on_answer(struct submission *submission, void *context)
 {
     struct front *front = context;
 
-    send_reply(front, submission->context, &submission->applicant.reply);
+    send_reply(front, submission->context, &submission->reply);
     front->waiting -= submission->wait_ms > 0;
     front->unanswered--;
     submission_free(submission);
@@ -90,54 +91,61 @@ static void get_intent(struct http_request *request, struct span id, void *front
     submit(front, request, submission_new_lookup(id));
 }
 
-static json_t *json_instant(int64_t unix_ms)
-{
-    g_autofree char *text = unix_ms == NO_TIME ? NULL : instant_format(unix_ms);
-
-    return text ? json_string(text) : json_null();
-}
-
 struct goods_request {
     struct front *front;
-    struct submission *lookup; /* of the goods id, whose faults are answered as an intent's are */
+    struct submission *lookup; /* of the goods or group, whose faults are answered as an intent's are */
+    bool is_group;
+    int64_t offset;
 };
 
-static void on_reading(int64_t now_ms, const struct reading *reading, void *context)
+static void on_goods(bool is_confirmed, const struct goods_page *page, void *context)
 {
     g_autofree struct goods_request *asked = context;
     struct front *front = asked->front;
     struct submission *lookup = asked->lookup;
 
-    if (!reading) {
-        if (now_ms == QUEUE_UNCONFIRMED)
-            submission_fail(lookup, STATUS_UNAVAILABLE, redis_failure(submitter_queue(front->submitter)->redis));
-        else
+    if (!page) {
+        if (is_confirmed)
             submission_fail(lookup, STATUS_NOT_FOUND, NULL);
+        else
+            submission_fail(lookup, STATUS_UNAVAILABLE, redis_failure(submitter_queue(front->submitter)->redis));
         on_answer(lookup, front);
         return;
     }
     http_reply_json(lookup->context, 200,
-                    json_pack("{s:s, s:I, s:b, s:o, s:o, s:o}", "id", lookup->applicant.intent.id, "stock",
-                              (json_int_t)reading->stock, "on_sale", reading->on_sale, "starts_at",
-                              json_instant(reading->starts_at_ms), "ends_at", json_instant(reading->ends_at_ms), "now",
-                              json_instant(now_ms)));
+                    asked->is_group ? describe_group(page, asked->offset) : describe_goods(page, 0));
     submission_free(lookup);
     front->unanswered--;
     exit_if_finished(front);
 }
 
-static void get_goods(struct http_request *request, struct span id, void *context)
+static void read_goods(struct http_request *request, struct goods_request asked)
 {
-    struct front *front = context;
-    struct goods_request asked = { front, submission_new_lookup(id) };
-
     asked.lookup->context = request;
-    front->unanswered++;
+    asked.front->unanswered++;
     if (asked.lookup->is_answered)
-        on_answer(asked.lookup, front);
+        on_answer(asked.lookup, asked.front);
     else
-        queue_read_goods(submitter_queue(front->submitter), asked.lookup->applicant.intent.id, on_reading,
-                         g_memdup2(&asked, sizeof asked));
+        queue_read_goods(submitter_queue(asked.front->submitter), asked.is_group, asked.lookup->intent.id, asked.offset,
+                         on_goods, g_memdup2(&asked, sizeof asked));
+}
+
+static void get_goods(struct http_request *request, struct span id, void *front)
+{
+    read_goods(request, (struct goods_request){ front, submission_new_lookup(id), .is_group = false });
+}
+
+static void get_group(struct http_request *request, struct span parameter, void *front)
+{
+    g_autofree char *group = http_query(request, "group");
+    g_autofree char *offset = http_query(request, "offset");
+    struct goods_request asked = { front, submission_new_lookup(span_of(group ? group : "")), .is_group = true };
+
+    if (!group)
+        submission_fail(asked.lookup, STATUS_INVALID, "name a group, as in /v1/goods?group=hall");
+    else if (offset && !text_to_count(offset, 0, INT32_MAX, &asked.offset))
+        submission_fail(asked.lookup, STATUS_INVALID, "offset must be a whole number");
+    read_goods(request, asked);
 }
 
 static void get_health(struct http_request *request, struct span parameter, void *context)
@@ -165,6 +173,7 @@ static void get_metrics(struct http_request *request, struct span parameter, voi
 static const struct route routes[] = {
     { "POST", "/v1/intents", post_intent, HTTP_ACCESS_WRITE },
     { "GET", "/v1/intents/*", get_intent, HTTP_ACCESS_WRITE },
+    { "GET", "/v1/goods", get_group, HTTP_ACCESS_READ },
     { "GET", "/v1/goods/*", get_goods, HTTP_ACCESS_READ },
     { "GET", "/healthz", get_health, HTTP_ACCESS_PUBLIC },
     { "GET", "/metrics", get_metrics, HTTP_ACCESS_READ },

@@ -5,7 +5,8 @@
 
 #define MAX_WAIT_MS (24 * 60 * 60 * 1000)
 
-static char *user, *goods, *quantity, *id, *meta, *wait_seconds;
+static char *user, *goods, *quantity, *max_price, *id, *meta, *wait_seconds;
+static char **items;
 static gboolean as_json;
 
 static enum exit_status bad_usage(const char *problem)
@@ -31,11 +32,25 @@ static void add_member(GString *json, const char *name, const char *text)
     g_autoptr(json_t) value = json_string(text);
     g_autofree char *quoted = json_dumps(value, JSON_ENCODE_ANY);
 
-    g_string_append_printf(json, "%s\"%s\":", json->len > 1 ? "," : "", name);
+    g_string_append_printf(json, "%s\"%s\":", json->str[json->len - 1] == '{' ? "" : ",", name);
     if (quoted)
         text_append(json, quoted);
     else
         text_append_json(json, text);
+}
+
+static void add_items(GString *json)
+{
+    for (char **item = items; *item; item++) {
+        const char *units;
+        g_autofree char *goods_id = item_option_split(*item, &units);
+
+        text_append(json, item == items ? ",\"items\":[{" : "},{");
+        add_member(json, "goods_id", goods_id);
+        add_member(json, "quantity", units);
+        add_member(json, "max_price", max_price);
+    }
+    text_append(json, "}]");
 }
 
 static struct submission *submission_from_flags(void)
@@ -46,6 +61,10 @@ static struct submission *submission_from_flags(void)
     add_member(json, "user_id", user);
     add_member(json, "goods_id", goods);
     add_member(json, "quantity", quantity);
+    if (items)
+        add_items(json);
+    else
+        add_member(json, "max_price", max_price);
     if (meta)
         g_string_append_printf(json, ",\"meta\":%s", meta);
     g_string_append_c(json, '}');
@@ -65,12 +84,14 @@ static enum exit_status run_push(const struct config *config, char **arguments)
 
     if (!read_options(&options))
         return EXIT_BAD_INPUT;
-    if (arguments[0] && (user || goods || quantity || id || meta))
+    if (arguments[0] && (user || goods || quantity || max_price || items || id || meta))
         return bad_usage("give either a file or --user and --goods, not both");
     if (arguments[0])
         return push_file(config, options, arguments[0]);
-    if (!user || !goods)
-        return bad_usage("give --user and --goods, or a file of JSON Lines (- for standard input)");
+    if (items && (goods || quantity))
+        return bad_usage("give either --goods and --quantity, or --item GOODS=QUANTITY, not both");
+    if (!user || (!goods && !items))
+        return bad_usage("give --user and --goods or --item, or a file of JSON Lines (- for standard input)");
     return push_one(config, options, submission_from_flags());
 }
 
@@ -87,9 +108,12 @@ static const GOptionEntry push_options[] = {
     { "user", 0, 0, G_OPTION_ARG_FILENAME, &user, "The buyer", "U" },
     { "goods", 0, 0, G_OPTION_ARG_FILENAME, &goods, "The id of the goods", "G" },
     { "quantity", 0, 0, G_OPTION_ARG_FILENAME, &quantity, "Units to buy (default 1)", "N" },
+    { "item", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &items, "One goods of a basket, in place of those two; repeat it",
+      "GOODS[=QUANTITY]" },
+    { "max-price", 0, 0, G_OPTION_ARG_FILENAME, &max_price, "The most to pay for any one unit", "AMOUNT" },
     { "id", 0, 0, G_OPTION_ARG_FILENAME, &id, "The idempotency key (default: a new one)", "ID" },
     { "meta", 0, 0, G_OPTION_ARG_FILENAME, &meta, "An object to store with the order", "JSON" },
-#define REPLY_OPTIONS (push_options + 5)
+#define REPLY_OPTIONS (push_options + 7)
     { "wait", 0, 0, G_OPTION_ARG_FILENAME, &wait_seconds, "Wait this long for the decision", "SECONDS" },
     { "json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print each reply as a line of JSON", NULL },
     { 0 },

@@ -17,23 +17,48 @@ void printer_init(struct printer *printer, bool as_json, bool for_file)
                                  .progress_due_ms = monotonic_ms() + FIRST_PROGRESS_MS };
 }
 
-static void append_stored_details(GString *out, const char *stored)
+static void append_item(GString *out, const char *separator, const json_t *item)
 {
-    g_autoptr(json_t) reply = json_loads(stored, 0, NULL);
-    const char *goods_id, *price, *expires_at = NULL, *error;
-    json_int_t order_id, quantity;
-    g_autofree char *details = NULL;
+    g_string_append_printf(out, "%s%" PRId64 " x %s at %s", separator, member_integer(item, "quantity"),
+                           member_text(item, "goods_id"), member_text(item, "price"));
+}
 
-    if (json_unpack(reply, "{s:I, s:I, s:s, s:s, s?s}", "order_id", &order_id, "quantity", &quantity, "goods_id",
-                    &goods_id, "price", &price, "expires_at", &expires_at) == 0)
-        details = g_strdup_printf(", order %lld: %lld x %s at %s%s%s", order_id, quantity, goods_id, price,
-                                  expires_at ? ", to be paid by " : "", expires_at ? expires_at : "");
-    else if (json_unpack(reply, "{s:s}", "error", &error) == 0)
-        details = g_strconcat(": ", error, NULL);
-    if (details) {
-        g_autofree char *printable = text_printable(span_of(details));
-        text_append(out, printable);
-    }
+static void append_member(GString *out, const char *label, const json_t *reply, const char *key)
+{
+    if (member_text(reply, key))
+        g_string_append_printf(out, "%s%s", label, member_text(reply, key));
+}
+
+static void append_order(GString *out, const json_t *reply)
+{
+    const json_t *items = json_object_get(reply, "items");
+
+    g_string_append_printf(out, ", order %" PRId64, member_integer(reply, "order_id"));
+    if (!items)
+        append_item(out, ": ", reply);
+    for (size_t i = 0; i < json_array_size(items); i++)
+        append_item(out, i ? ", " : ": ", json_array_get(items, i));
+    append_member(out, "; in all ", reply, "total");
+    append_member(out, " ", reply, "currency");
+    append_member(out, ", to be paid by ", reply, "expires_at");
+}
+
+static void append_details(GString *out, const struct reply *answer)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    reply_append_json(text, answer);
+    g_autoptr(json_t) reply = json_loads(text->str, 0, NULL);
+    g_string_truncate(text, 0);
+    if (answer->status == STATUS_ACCEPTED)
+        append_order(text, reply);
+    else if (json_object_get(reply, "items"))
+        append_member(text, " for ", reply, "goods_id");
+    append_member(text, ", in the group ", reply, "group");
+    append_member(text, ": ", reply, "error");
+
+    g_autofree char *printable = text_printable((struct span){ text->str, text->len });
+    text_append(out, printable);
 }
 
 static void append_for_people(GString *out, const struct reply *reply)
@@ -50,18 +75,15 @@ static void append_for_people(GString *out, const struct reply *reply)
         text_append(out, " at position ");
         text_append_integer(out, reply->position);
     } else if (reply->status == STATUS_CONFLICT) {
-        text_append(out, ": this id was used for another user, goods or quantity");
-    } else if (reply->error) {
-        g_autofree char *printable = text_printable(span_of(reply->error));
-        g_string_append_printf(out, ": %s", printable);
-    } else if (reply->stored && (reply->status == STATUS_ACCEPTED || reply->status == STATUS_INVALID)) {
-        append_stored_details(out, reply->stored);
+        text_append(out, ": " CONFLICT_CAUSE);
+    } else if (reply->error || reply->stored || reply->group || reply->intent->is_basket) {
+        append_details(out, reply);
     }
 }
 
 void printer_add(struct printer *printer, const struct submission *submission)
 {
-    const struct reply *reply = &submission->applicant.reply;
+    const struct reply *reply = &submission->reply;
     bool wait_ran_out = submission->wait_ms && reply->status == STATUS_QUEUED;
 
     if (printer->as_json)

@@ -1,7 +1,7 @@
 /* print.h: replies, progress and the summary, for a person or as JSON. */
 #pragma once
 
-#include "producer/submission.h"
+#include "queue/submission.h"
 
 struct printer {
     bool as_json;

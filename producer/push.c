@@ -11,7 +11,7 @@
 #include "producer/submit.h"
 
 /* What may be unanswered at once: enough to keep Redis busy while we parse, or with --wait, a worker's lanes. */
-#define WINDOW_INTENTS (3 * GATE_MAX_APPLICANTS)
+#define WINDOW_INTENTS (3 * GATE_MAX_SUBMISSIONS)
 #define WAITING_WINDOW_INTENTS 30000
 #define WINDOW_BYTES (8 * 1024 * 1024)
 
@@ -63,7 +63,7 @@ static void add_line(struct push *push, struct span line)
     if (fault)
         submission_fail(submission, STATUS_INVALID, fault);
     if (submission->is_answered)
-        submission->applicant.reply.line = push->lines->number;
+        submission->reply.line = push->lines->number;
     add(push, submission);
     if (fault)
         stop_reading(push, EXIT_BAD_INPUT);
@@ -140,8 +140,9 @@ static enum exit_status run(struct push *push, const struct config *config, stru
 {
     g_autoptr(event_base) loop = loop_new_for_files();
     g_autoptr(submitter_handle) submitter = submitter_new(loop, config, !first, on_answer, push);
+    bool may_write = !first || (first->members && !first->is_answered);
 
-    if (!submitter || (!(first && first->is_answered) && !submitter_may_start(submitter))) {
+    if (!submitter || (may_write && !submitter_may_start(submitter))) {
         g_clear_pointer(&first, submission_free);
         return EXIT_BAD_INPUT;
     }
@@ -158,6 +159,8 @@ static enum exit_status run(struct push *push, const struct config *config, stru
     printer_finish(&push->printer, push->path != NULL);
     event_free(push->readable);
     event_free(push->advance);
+    if (!may_write && push->printer.exit_status == EXIT_UNAVAILABLE)
+        return redis_failure_status(submitter_queue(submitter)->redis);
     return push->printer.exit_status;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "producer/submission.h"
+#include "queue/submission.h"
 
 struct push_options {
     int64_t wait_ms;

@@ -22,7 +22,7 @@ struct call {
     int count; /* 0 while not in use */
     int answered;
     struct confirmation confirmation;
-    struct applicant *applicants[GATE_MAX_APPLICANTS];
+    struct submission *submissions[GATE_MAX_SUBMISSIONS];
 };
 
 struct submitter {
@@ -87,7 +87,7 @@ static void retry_later(struct submitter *submitter, int delay_ms)
 static void put_back(struct call *call, int kept)
 {
     while (call->count > kept)
-        g_queue_push_head_link(&call->submitter->pending, &submission_of(call->applicants[--call->count])->link);
+        g_queue_push_head_link(&call->submitter->pending, &call->submissions[--call->count]->link);
     call->count = 0;
 }
 
@@ -102,7 +102,7 @@ static void end_call(struct call *call)
     put_back(call, call->answered);
     schedule_call(submitter); /* first, so that it runs before what the answers set off */
     for (int i = 0; i < call->answered; i++)
-        awaiter_add(&submitter->awaiter, submission_of(call->applicants[i]));
+        awaiter_add(&submitter->awaiter, call->submissions[i]);
 }
 
 /* Sending the same ids again is safe, whatever became of them. */
@@ -138,7 +138,7 @@ static void on_confirmed(const char *failure, void *call)
 static bool has_queued(const struct call *call)
 {
     for (int i = 0; i < call->answered; i++) {
-        if (call->applicants[i]->reply.status == STATUS_QUEUED)
+        if (call->submissions[i]->reply.status == STATUS_QUEUED)
             return true;
     }
     return false;
@@ -173,13 +173,13 @@ static void admit(struct submitter *submitter)
     if (!call || !submitter->pending.length)
         return;
     call->submitter = submitter;
-    while (submitter->pending.length && call->count < GATE_MAX_APPLICANTS && bytes < CALL_MAX_BYTES) {
+    while (submitter->pending.length && call->count < GATE_MAX_SUBMISSIONS && bytes < CALL_MAX_BYTES) {
         struct submission *submission = g_queue_pop_head_link(&submitter->pending)->data;
 
-        call->applicants[call->count++] = &submission->applicant;
+        call->submissions[call->count++] = submission;
         bytes += submission_bytes(submission);
     }
-    queue_admit(submitter->queue, call->applicants, call->count, has_patience(submitter), on_admitted, call);
+    queue_admit(submitter->queue, call->submissions, call->count, has_patience(submitter), on_admitted, call);
     schedule_call(submitter);
 }
 
@@ -261,7 +261,7 @@ static void on_looked_up(int64_t found, void *context)
     struct call *call = &submitter->lookup_call;
 
     for (int i = 0; i < call->count; i++) {
-        struct submission *submission = submission_of(call->applicants[i]);
+        struct submission *submission = call->submissions[i];
 
         if (found == QUEUE_UNCONFIRMED)
             submission_fail(submission, STATUS_UNAVAILABLE, redis_failure(submitter->queue->redis));
@@ -278,18 +278,18 @@ static void on_next_lookup(evutil_socket_t unused, short what, void *context)
 
     if (call->count || !submitter->lookups.length)
         return;
-    while (submitter->lookups.length && call->count < GATE_MAX_APPLICANTS) {
+    while (submitter->lookups.length && call->count < GATE_MAX_SUBMISSIONS) {
         struct submission *submission = g_queue_pop_head_link(&submitter->lookups)->data;
 
-        submission->applicant.reply.status = STATUS_NOT_FOUND; /* unless it is */
-        call->applicants[call->count++] = &submission->applicant;
+        submission->reply.status = STATUS_NOT_FOUND; /* unless it is */
+        call->submissions[call->count++] = submission;
     }
-    queue_find_decisions(submitter->queue, call->applicants, call->count, on_looked_up, submitter);
+    queue_find_decisions(submitter->queue, call->submissions, call->count, on_looked_up, submitter);
 }
 
 void submitter_add(struct submitter *submitter, struct submission *submission)
 {
-    if (submission->applicant.members) {
+    if (submission->members) {
         g_queue_push_tail_link(&submitter->pending, &submission->link);
         schedule_call(submitter);
     } else {

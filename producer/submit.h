@@ -5,7 +5,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "producer/submission.h"
+#include "queue/gate.h"
 
 struct submitter;
 

@@ -5,6 +5,7 @@
 #include "queue/operate.h"
 #include "redis/durability.h"
 #include "store/schema.h"
+#include "worker/worker.h"
 
 struct check {
     struct queue *queue;
@@ -12,6 +13,7 @@ struct check {
     struct durability_check durability;
     enum exit_status redis_status, postgres_status;
     bool redis_done, postgres_done;
+    char *bound_database_id, *database_id;
 };
 
 static void end_redis(struct check *check, enum exit_status status)
@@ -22,8 +24,11 @@ static void end_redis(struct check *check, enum exit_status status)
     check->redis_done = true;
 }
 
-static void on_status(const struct queue_status *status, void *check)
+static void on_status(const struct queue_status *status, void *context)
 {
+    struct check *check = context;
+
+    check->bound_database_id = status ? g_strdup(status->database_id) : NULL;
     if (!status)
         log_hint("The Redis user needs scripts, and the queue's keys; nothing else may use those keys.");
     else if (status->paused)
@@ -60,7 +65,7 @@ static void on_postgres(enum store_outcome outcome, void *context)
         log_hint("Check that PostgreSQL is running and writable, and postgres.url and any password file.");
     else if (outcome == STORE_FAILED)
         log_hint("As the schema's owner, give the role its rights: SELECT orderq.grant_worker('ROLE');");
-    check->postgres_status = outcome == STORE_UNREACHABLE ? EXIT_UNAVAILABLE : EXIT_BAD_INPUT;
+    check->postgres_status = store_failure_status(check->store, outcome);
 }
 
 static void on_schema(enum store_outcome outcome, void *context)
@@ -88,7 +93,13 @@ enum exit_status check_setup(const struct config *config)
     durability_check(&check.durability);
     loop_run_until(loop, &check.redis_done);
     fflush(stdout);
-    store_check_schema(store, on_schema, &check);
+    store_identify(store, &check.database_id, on_schema, &check);
     loop_run_until(loop, &check.postgres_done);
+    if (check.bound_database_id && check.database_id && !g_str_equal(check.bound_database_id, check.database_id)) {
+        log_wrong_database(config);
+        check.postgres_status = EXIT_BAD_INPUT;
+    }
+    g_free(check.bound_database_id);
+    g_free(check.database_id);
     return MAX(check.redis_status, check.postgres_status);
 }

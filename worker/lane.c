@@ -4,24 +4,27 @@
 #include "core/loop.h"
 #include "queue/batches.h"
 #include "sale/decide.h"
+#include "store/facts.h"
 #include "store/schema.h"
 #include "store/settle.h"
 #include "worker/monitor.h"
 #include "worker/pool.h"
 
-#define RENEW_EVERY_MS (LEASE_MS / 3)
 #define LOCK_TRIES_BEFORE_LOGGING 3
 #define LONGEST_TURN_WAIT_MS 32
 
 static void drop_batch(struct lane *lane)
 {
     event_del(lane->renewal);
+    lane->stale_renewals = lane->renewals_out;
+    inquiry_reset(&lane->inquiry);
     g_clear_pointer(&lane->batch, batch_free);
 }
 
 static void fail(struct lane *lane, enum store_outcome outcome)
 {
     worker_report_failure(lane->worker, lane->store, outcome);
+    pool_note_failure(lane->worker->pool, lane->store, outcome);
     lane->backs_off = true;
     lane_enter(lane, lane->batch ? LANE_HANDING_BACK : LANE_BACKING_OFF);
 }
@@ -36,55 +39,54 @@ static void on_connected(enum store_outcome outcome, void *context)
         fail(lane, outcome);
         return;
     }
-    lane->worker->has_seen_schema = true;
-    lane_enter(lane, LANE_CLAIMING);
+    lane_enter(lane, LANE_FETCHING);
 }
 
-static void begin_batch(struct lane *lane, const struct claim *claim)
+static void begin_batch(struct lane *lane, const struct fetch *fetch)
 {
     struct pool *pool = lane->worker->pool;
 
-    lane->checks_ids = claim->taken_over || monotonic_ms() < pool->check_ids_until_ms;
-    if (claim->taken_over)
-        pool_note_takeover(pool, claim->batch->entry_count);
+    lane->checks_ids = fetch->taken_over || monotonic_ms() < pool->check_ids_until_ms;
+    if (fetch->taken_over)
+        pool_note_takeover(pool, fetch->batch->queued_count);
     else if (lane->checks_ids)
-        pool_mark_copies(pool, claim->batch, claim->older);
-    lane->batch = claim->batch;
+        pool_mark_copies(pool, fetch->batch, fetch->older);
+    lane->batch = fetch->batch;
     lane->checks_holdings = monotonic_ms() < pool->check_holdings_until_ms;
-    lane->slice = lane->widest = claim->taken_over && pool->takeover_slice ? pool->takeover_slice : INT_MAX;
+    lane->write_size = WRITE_SIZE_WHOLE;
     lane->turn_wait_ms = 1;
-    lane->backs_off = false;
-    timer_start(lane->renewal, RENEW_EVERY_MS);
+    lane->backs_off = lane->must_yield = false;
+    timer_start(lane->renewal, RENEW_LEASE_EVERY_MS);
 
     /* With nobody ahead and nobody behind, there is nothing to learn or to tell. */
-    lane_enter(lane, !claim->older[0] && claim->left_in_queue == 0 ? LANE_READING_GOODS : LANE_TAKING_TURN);
+    lane_enter(lane, !fetch->older[0] && fetch->left_in_queue == 0 ? LANE_READING_SUPPLIES : LANE_TAKING_TURN);
 }
 
-static void on_claimed(const struct claim *claim, void *context)
+static void on_fetched(const struct fetch *fetch, void *context)
 {
     struct lane *lane = context;
     struct pool *pool = lane->worker->pool;
 
-    if (claim->outcome == CLAIM_MADE)
-        begin_batch(lane, claim);
+    if (fetch->outcome == FETCH_MADE)
+        begin_batch(lane, fetch);
     else
         lane_enter(lane, LANE_IDLE);
 
-    if (claim->left_in_queue > 0 || claim->taken_over)
+    if (fetch->left_in_queue > 0 || fetch->taken_over)
         pool_wake_lane(pool);
-    else if (claim->outcome == CLAIM_MADE || claim->outcome == CLAIM_NO_WORK)
+    else if (fetch->outcome == FETCH_MADE || fetch->outcome == FETCH_NO_WORK)
         pool_await_intent(pool);
 }
 
 static void on_turn(enum turn turn, void *lane)
 {
-    lane_enter(lane, turn == TURN_KNOWN ? LANE_READING_GOODS : LANE_HANDING_BACK);
+    lane_enter(lane, turn == TURN_KNOWN ? LANE_READING_SUPPLIES : LANE_HANDING_BACK);
 }
 
 static void decide_and_write(struct lane *lane)
 {
-    lane->decided = decide(lane->batch, MAX(lane->slice, 1));
-    if (lane->decided == 0) {
+    lane->write_size.last = decide(lane->batch, lane->write_size.limit);
+    if (lane->write_size.last == 0) {
         lane_enter(lane, LANE_ACKNOWLEDGING);
     } else if (spares_those_ahead(lane->batch)) {
         lane_enter(lane, LANE_WRITING);
@@ -95,8 +97,8 @@ static void decide_and_write(struct lane *lane)
 
 static bool has_limits(const struct batch *batch)
 {
-    FOR_EACH_LOT (lot, batch) {
-        if (lot->goods.per_user_limit)
+    FOR_EACH_SUPPLY (supply, &batch->catalog) {
+        if (supply->per_user_limit)
             return true;
     }
     return false;
@@ -108,7 +110,7 @@ static void on_read(enum store_outcome outcome, void *context)
 
     if (outcome != STORE_DONE)
         fail(lane, outcome);
-    else if (lane->state == LANE_READING_GOODS && lane->checks_ids)
+    else if (lane->state == LANE_READING_SUPPLIES && lane->checks_ids)
         lane_enter(lane, LANE_READING_DECISIONS);
     else if (lane->state != LANE_READING_HOLDINGS && lane->checks_holdings && has_limits(lane->batch))
         lane_enter(lane, LANE_READING_HOLDINGS);
@@ -116,16 +118,21 @@ static void on_read(enum store_outcome outcome, void *context)
         decide_and_write(lane);
 }
 
-/* Halves the write until the entry that PostgreSQL rejects is alone in it. Those before it commit on the way. */
-static void isolate_rejected(struct lane *lane)
+static void on_finding(enum finding finding, void *context)
 {
-    lane->slice = lane->decided / 2;
-    FOR_EACH_ENTRY (entry, lane->batch) {
-        if (lane->decided == 1 && entry_awaits_commit(entry))
-            entry->fault =
-                batch_own(lane->batch, g_strconcat("PostgreSQL rejected it: ", store_failure(lane->store), NULL));
+    struct lane *lane = context;
+
+    switch (finding) {
+    case FINDING_GO_ON:
+        decide_and_write(lane);
+        break;
+    case FINDING_WAIT:
+        lane_enter(lane, LANE_AWAITING_RETRY);
+        break;
+    case FINDING_FAILED:
+        fail(lane, lane->inquiry.outcome);
+        break;
     }
-    decide_and_write(lane);
 }
 
 static void on_written(enum store_outcome outcome, void *context)
@@ -136,7 +143,7 @@ static void on_written(enum store_outcome outcome, void *context)
     case STORE_DONE:
         lane->failures = 0;
         outage_end(&lane->worker->postgres_outage, "PostgreSQL takes orders again");
-        lane->slice = MIN(2 * lane->decided, lane->widest);
+        write_size_after_commit(&lane->write_size);
         decide_and_write(lane);
         break;
     case STORE_ALREADY_DECIDED:
@@ -149,24 +156,27 @@ static void on_written(enum store_outcome outcome, void *context)
     case STORE_LOCKED:
         if (lane->failures >= LOCK_TRIES_BEFORE_LOGGING)
             worker_report_failure(lane->worker, lane->store, outcome);
-        lane_enter(lane, LANE_AWAITING_LOCK);
+        lane_enter(lane, LANE_AWAITING_RETRY);
         break;
     case STORE_REJECTED:
-        isolate_rejected(lane);
+    case STORE_PERHAPS_REJECTED:
+    case STORE_AT_A_LIMIT:
+        lane->rejection = outcome;
+        write_size_after_rejection(&lane->write_size);
+        if (lane->write_size.last == 1)
+            lane_enter(lane, LANE_INQUIRING);
+        else
+            decide_and_write(lane);
         break;
     case STORE_TOO_SLOW:
-        lane->slice = lane->widest = lane->decided / 2;
-        if (lane->slice)
+        if (write_size_after_timeout(&lane->write_size))
             decide_and_write(lane);
         else
             fail(lane, outcome);
         break;
     case STORE_UNREACHABLE:
-        if (store_timed_out(lane->store))
-            lane->worker->pool->takeover_slice = lane->decided / 2;
-        fail(lane, outcome);
-        break;
     case STORE_NO_SCHEMA:
+    case STORE_WRONG_DATABASE:
     case STORE_FAILED:
         fail(lane, outcome);
         break;
@@ -183,7 +193,7 @@ static void on_acknowledged(int64_t now_ms, void *context)
     pool_note_settled(lane->worker->pool, lane->batch);
     drop_batch(lane);
     lane->failures = 0;
-    lane_enter(lane, LANE_CLAIMING);
+    lane_enter(lane, LANE_FETCHING);
 }
 
 static void on_handed_back(int64_t unused, void *context)
@@ -191,7 +201,7 @@ static void on_handed_back(int64_t unused, void *context)
     struct lane *lane = context;
 
     drop_batch(lane);
-    lane_enter(lane, lane->backs_off ? LANE_BACKING_OFF : LANE_CLAIMING);
+    lane_enter(lane, lane->backs_off ? LANE_BACKING_OFF : LANE_FETCHING);
 }
 
 static void on_timer(evutil_socket_t unused, short what, void *context)
@@ -201,17 +211,26 @@ static void on_timer(evutil_socket_t unused, short what, void *context)
     lane_enter(lane, lane->batch ? LANE_TAKING_TURN : LANE_CONNECTING);
 }
 
-static void on_renewed(int64_t unused, void *context)
+static void on_renewed(int64_t may_go_on, void *context)
 {
+    struct lane *lane = context;
+
+    lane->renewals_out--;
+    if (lane->stale_renewals)
+        lane->stale_renewals--;
+    else if (may_go_on != 1)
+        lane->must_yield = true;
 }
 
-/* A lane that is stuck lets its lease lapse, so that it stalls nobody. */
+/* Every wait for PostgreSQL has a deadline, so the lease can last as long as a write may still commit. */
 static void on_renewal_due(evutil_socket_t unused, short what, void *context)
 {
     struct lane *lane = context;
 
-    if (lane->state != LANE_HANDING_BACK && monotonic_ms() - lane->entered_at_ms <= RENEW_EVERY_MS)
-        queue_set_lease(lane->worker->queue, lane->batch, LEASE_MS, on_renewed, NULL);
+    if (lane->state != LANE_HANDING_BACK) {
+        lane->renewals_out++;
+        queue_renew_lease(lane->worker->queue, lane->batch, on_renewed, lane);
+    }
 }
 
 static enum lane_state allowed_state(const struct lane *lane, enum lane_state wanted)
@@ -221,12 +240,14 @@ static enum lane_state allowed_state(const struct lane *lane, enum lane_state wa
     /* Stopping finishes a batch that can be finished now, and hands back one that would have to wait. */
     if (pool->stopping && !lane->batch)
         return LANE_STOPPED;
-    if (pool->stopping && (wanted == LANE_AWAITING_TURN || wanted == LANE_AWAITING_LOCK))
+    if (pool->stopping && (lane_is_waiting(wanted) || wanted == LANE_INQUIRING))
         return LANE_HANDING_BACK;
-    if (wanted == LANE_CLAIMING && !store_is_connected(lane->store))
+    if (lane->must_yield && wanted == LANE_WRITING)
+        return LANE_HANDING_BACK;
+    if (wanted == LANE_FETCHING && !store_is_connected(lane->store))
         return LANE_CONNECTING;
-    /* Lanes that claim together go on together, and then Redis and PostgreSQL take turns at being idle. */
-    if (wanted == LANE_CLAIMING && pool_is_claiming(pool))
+    /* Lanes that fetch together go on together, and then Redis and PostgreSQL take turns at being idle. */
+    if (wanted == LANE_FETCHING && pool_is_fetching(pool))
         return LANE_IDLE;
     return wanted;
 }
@@ -237,22 +258,21 @@ void lane_enter(struct lane *lane, enum lane_state state)
 
     event_del(lane->timer);
     lane->state = allowed_state(lane, state);
-    lane->entered_at_ms = monotonic_ms();
 
     switch (lane->state) {
     case LANE_CONNECTING:
-        store_check_schema(lane->store, on_connected, lane);
+        store_identify(lane->store, NULL, on_connected, lane);
         break;
     case LANE_IDLE:
         break;
-    case LANE_CLAIMING:
-        queue_claim(worker->queue, worker->config->worker.batch_size, on_claimed, lane);
+    case LANE_FETCHING:
+        queue_fetch(worker->queue, worker->config->worker.batch_size, on_fetched, lane);
         break;
     case LANE_TAKING_TURN:
         queue_take_turn(worker->queue, lane->batch, on_turn, lane);
         break;
-    case LANE_READING_GOODS:
-        store_read_goods(lane->store, lane->batch, on_read, lane);
+    case LANE_READING_SUPPLIES:
+        store_read_supplies(lane->store, lane->batch, on_read, lane);
         break;
     case LANE_READING_DECISIONS:
         store_read_decisions(lane->store, lane->batch, on_read, lane);
@@ -265,15 +285,18 @@ void lane_enter(struct lane *lane, enum lane_state state)
         timer_start(lane->timer, lane->turn_wait_ms);
         break;
     case LANE_WRITING:
-        store_write(lane->store, lane->batch, on_written, lane);
+        store_write(lane->store, worker->config->queue.name, lane->batch, on_written, lane);
+        break;
+    case LANE_INQUIRING:
+        inquiry_open(&lane->inquiry, lane->batch, lane->rejection);
         break;
     case LANE_ACKNOWLEDGING:
         queue_acknowledge(worker->queue, lane->batch, on_acknowledged, lane);
         break;
     case LANE_HANDING_BACK:
-        queue_set_lease(worker->queue, lane->batch, 0, on_handed_back, lane);
+        queue_hand_back(worker->queue, lane->batch, on_handed_back, lane);
         break;
-    case LANE_AWAITING_LOCK:
+    case LANE_AWAITING_RETRY:
     case LANE_BACKING_OFF:
         timer_start(lane->timer, backoff_ms(&lane->failures));
         break;
@@ -289,13 +312,15 @@ bool lane_init(struct lane *lane, struct worker *worker)
     lane->state = LANE_IDLE;
     lane->timer = evtimer_new(worker->loop, on_timer, lane);
     lane->renewal = event_new(worker->loop, -1, EV_PERSIST, on_renewal_due, lane);
-    lane->store = store_new(worker->loop, &worker->config->postgres);
+    lane->store = worker_new_store(worker);
+    inquiry_init(&lane->inquiry, worker, lane->store, on_finding, lane);
     return lane->store != NULL;
 }
 
 void lane_clear(struct lane *lane)
 {
     drop_batch(lane);
+    inquiry_clear(&lane->inquiry);
     g_clear_pointer(&lane->store, store_free);
     event_free(lane->timer);
     event_free(lane->renewal);

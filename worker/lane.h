@@ -1,23 +1,32 @@
 /* lane.h: settles one batch at a time, on a PostgreSQL connection of its own.
  *
+ *   CONNECTING ─▶ FETCHING ─▶ TAKING_TURN ─▶ READING_* ─▶ (decide) ─▶ WRITING ─▶ ACKNOWLEDGING ─▶ FETCHING
+ *       ▲          ▲    │      ▲   ▲   │                   │    ▲       │ │ │
+ *       │          └ IDLE      │   └───┼── AWAITING_TURN ◀─┘    │       │ │ └─ rejected ─▶ INQUIRING
+ *       │                      │       │                        └───────┼─┼───────────────────┘ │
+ *       │                      ├───────┼──────────── stale ─────────────┘ locked                │ outage
+ *       │                      └───────┼───────── AWAITING_RETRY ◀────────┴─────────────────────┘
+ *   BACKING_OFF ◀─ HANDING_BACK ◀──────┴─ paused, taken over, or any failure of PostgreSQL
+ *
  * If the process dies in any state, the batch's lease lapses and another lane settles it to the same decisions. */
 #pragma once
 
-#include "sale/batch.h"
-#include "worker/worker.h"
+#include "worker/inquiry.h"
+#include "worker/write_size.h"
 
 /* Each state names what it waits for. */
 enum lane_state {
     LANE_CONNECTING,        /* PostgreSQL, to show that it is writable and has our schema */
     LANE_IDLE,              /* the pool, to say that there may be work */
-    LANE_CLAIMING,          /* Redis, for a batch */
+    LANE_FETCHING,          /* Redis, for a batch */
     LANE_TAKING_TURN,       /* Redis, for the units ahead of it */
-    LANE_READING_GOODS,     /* PostgreSQL, for stock and terms */
+    LANE_READING_SUPPLIES,  /* PostgreSQL, for goods and groups */
     LANE_READING_DECISIONS, /* PostgreSQL, for ids that are already decided */
     LANE_READING_HOLDINGS,  /* PostgreSQL, for what buyers hold under a limit */
-    LANE_AWAITING_TURN,     /* a timer, or another lane: older batches need the stock */
-    LANE_AWAITING_LOCK,     /* a timer: someone holds a row */
+    LANE_AWAITING_TURN,     /* a timer, or another lane: older batches need the units */
+    LANE_AWAITING_RETRY,    /* a timer: someone holds a row, or PostgreSQL rejects everybody */
     LANE_WRITING,           /* PostgreSQL, for the commit */
+    LANE_INQUIRING,         /* both servers, for why one decision was rejected */
     LANE_ACKNOWLEDGING,     /* Redis, to publish the decisions and forget the batch */
     LANE_HANDING_BACK,      /* Redis, to end the lease */
     LANE_BACKING_OFF,       /* a timer, after a failure */
@@ -28,16 +37,17 @@ struct lane {
     struct worker *worker;
     struct store *store;
     enum lane_state state;
-    int64_t entered_at_ms;
     struct event *timer, *renewal;
     int failures, turn_wait_ms;
-    bool backs_off; /* once the batch is handed back */
+    int renewals_out, stale_renewals; /* unanswered: in all, and for batches that it no longer has */
 
     struct batch *batch;
     bool checks_ids, checks_holdings; /* see struct pool */
-    int slice;                        /* the most decisions in one write; it narrows when one is rejected or too slow */
-    int widest;                       /* that the slice may grow back to */
-    int decided;                      /* in the write under way */
+    bool must_yield;                  /* before its next write */
+    bool backs_off;                   /* once the batch is handed back */
+    enum store_outcome rejection;     /* of the latest write */
+    struct write_size write_size;
+    struct inquiry inquiry;
 };
 
 /* Returns false, having logged the cause, if the PostgreSQL settings are bad. */
@@ -46,3 +56,9 @@ void lane_clear(struct lane *lane);
 
 /* The only function that changes `state`. It starts what the state waits for. */
 void lane_enter(struct lane *lane, enum lane_state state);
+
+/* Whether it holds a batch and waits for nothing but a timer. */
+static inline bool lane_is_waiting(enum lane_state state)
+{
+    return state == LANE_AWAITING_TURN || state == LANE_AWAITING_RETRY;
+}

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/loop.h"
 #include "worker/check.h"
+#include "worker/heartbeat.h"
 #include "worker/monitor.h"
 #include "worker/pool.h"
 #include "worker/upkeep.h"
@@ -10,24 +11,6 @@
 #define KEPT_MEMORY_BYTES (16 * 1024 * 1024)
 
 static gboolean only_check;
-
-void worker_report_failure(struct worker *worker, const struct store *store, enum store_outcome outcome)
-{
-    bool logged = outage_report(&worker->postgres_outage, "PostgreSQL: %s", store_failure(store));
-
-    if (logged && outcome == STORE_LOCKED)
-        log_hint("An open transaction holds a goods row. Look for it in pg_stat_activity.");
-    if (outcome == STORE_UNREACHABLE && store_timed_out(store))
-        pool_drop_idle_connections(worker->pool);
-
-    /* At first contact this is a mistake in the set-up. Later it may be a restore or an upgrade under way. */
-    if (outcome == STORE_NO_SCHEMA && !worker->has_seen_schema) {
-        if (!logged && worker->exit_status == EXIT_DONE)
-            log_error("PostgreSQL: %s", store_failure(store));
-        worker->exit_status = EXIT_BAD_INPUT;
-        event_base_loopbreak(worker->loop);
-    }
-}
 
 static void stop(void *pool)
 {
@@ -68,11 +51,15 @@ static enum exit_status run(const struct config *config, char **arguments)
     worker.queue = queue_new(loop, &config->redis, &config->queue);
     worker.upkeep = worker.queue ? upkeep_new(&worker) : NULL;
     worker.pool = worker.upkeep ? pool_new(&worker) : NULL;
-    if (worker.pool)
+    if (worker.pool) {
+        worker.heartbeat = heartbeat_new(&worker);
         serve(&worker);
+    }
+    g_clear_pointer(&worker.heartbeat, heartbeat_free);
     g_clear_pointer(&worker.pool, pool_free);
     g_clear_pointer(&worker.upkeep, upkeep_free);
     g_clear_pointer(&worker.queue, queue_free);
+    g_free(worker.database_id);
     return worker.exit_status;
 }
 

@@ -8,26 +8,26 @@
 #define STALLED_AFTER_MS 10000
 #define LOG_DEAD_LETTERS_EVERY_MS 10000
 
-static void count_dead_letter(struct worker *worker, const struct entry *entry)
+static void count_dead_letter(struct worker *worker, const struct queued_intent *queued)
 {
     static int64_t quiet_until_ms;
 
     worker->counts.dead_letters++;
     if (at_most_every(LOG_DEAD_LETTERS_EVERY_MS, &quiet_until_ms))
         log_warning("an entry became a dead letter (%s); \"orderq-admin dead list\" shows them all",
-                    entry->fault ? entry->fault : "conflict");
+                    queued->fault ? queued->fault : "conflict");
 }
 
 void monitor_count_batch(struct worker *worker, const struct batch *batch, int64_t now_ms)
 {
     worker->counts.batches++;
-    FOR_EACH_ENTRY (entry, batch) {
-        if (entry_is_dead(entry)) {
-            count_dead_letter(worker, entry);
-        } else if (entry->decision->reply.intent == &entry->intent) {
-            worker->counts.decisions[entry->decision->reply.status]++;
-            if (entry->intent.queued_at_ms != NO_STAMP)
-                histogram_observe(&worker->counts.delay, now_ms - entry->intent.queued_at_ms);
+    FOR_EACH_QUEUED (queued, batch) {
+        if (is_dead_letter(queued)) {
+            count_dead_letter(worker, queued);
+        } else if (queued->decision->reply.intent == &queued->intent) {
+            worker->counts.decisions[queued->decision->reply.status]++;
+            if (queued->intent.queued_at_ms != NO_STAMP)
+                histogram_observe(&worker->counts.delay, now_ms - queued->intent.queued_at_ms);
         }
     }
 }
@@ -43,6 +43,7 @@ void monitor_take_status(struct worker *worker, const struct queue_status *statu
         worker->moved_at_ms = monotonic_ms();
     worker->status = *status;
     worker->status.workers = NULL;
+    worker->status.database_id = NULL;
 }
 
 /* NULL if healthy. */

@@ -3,7 +3,7 @@
 #include "core/clock.h"
 #include "core/loop.h"
 #include "queue/batches.h"
-#include "worker/upkeep.h"
+#include "worker/heartbeat.h"
 
 #define LOOK_AGAIN_MS 500 /* for a lapsed batch, the end of a pause, or a Redis that is back */
 #define POLL_MS 50        /* in place of a blocking pop that Redis refuses */
@@ -13,10 +13,10 @@
 #define FOR_EACH_LANE(each, pool)                                                                                      \
     for (struct lane *each = (pool)->lanes; (each) < (pool)->lanes + (pool)->lane_count; (each)++)
 
-bool pool_is_claiming(const struct pool *pool)
+bool pool_is_fetching(const struct pool *pool)
 {
     FOR_EACH_LANE (lane, pool) {
-        if (lane->state == LANE_CLAIMING)
+        if (lane->state == LANE_FETCHING)
             return true;
     }
     return false;
@@ -28,8 +28,8 @@ void pool_wake_lane(struct pool *pool)
     FOR_EACH_LANE (lane, pool) {
         if (lane->state != LANE_IDLE)
             continue;
-        lane_enter(lane, LANE_CLAIMING);
-        if (lane->state == LANE_CLAIMING) /* rather than connecting first, which may never succeed */
+        lane_enter(lane, LANE_FETCHING);
+        if (lane->state == LANE_FETCHING) /* rather than connecting first, which may never succeed */
             return;
     }
 }
@@ -39,7 +39,7 @@ static void on_timer(evutil_socket_t unused, short what, void *pool)
     pool_wake_lane(pool);
 }
 
-static void on_doorbell(int64_t blocked, void *context)
+static void on_intent_seen(int64_t blocked, void *context)
 {
     struct pool *pool = context;
 
@@ -55,7 +55,7 @@ void pool_await_intent(struct pool *pool)
     if (pool->is_awaiting || pool->stopping)
         return;
     pool->is_awaiting = true;
-    queue_await_intent(pool->doorbell, on_doorbell, pool);
+    queue_await_intent(pool->blocking_queue, on_intent_seen, pool);
 }
 
 void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *const *older)
@@ -66,21 +66,20 @@ void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *
     }
 }
 
-void pool_note_takeover(struct pool *pool, int entry_count)
+void pool_note_takeover(struct pool *pool, int queued_count)
 {
     if (!pool->worker->postgres_outage.announced && at_most_every(LOG_TAKEOVERS_EVERY_MS, &pool->quiet_until_ms))
-        log_info("took over a batch of %d that was left unfinished", entry_count);
+        log_info("took over a batch of %d that was left unfinished", queued_count);
 }
 
 void pool_note_settled(struct pool *pool, const struct batch *batch)
 {
-    pool->takeover_slice = 0;
     if (batch->repeat_count)
         pool->check_ids_until_ms = monotonic_ms() + KEEP_CHECKING_MS;
     if (batch->returning_buyer_count)
         pool->check_holdings_until_ms = monotonic_ms() + KEEP_CHECKING_MS;
     FOR_EACH_LANE (lane, pool) {
-        if (lane->state == LANE_AWAITING_TURN)
+        if (lane_is_waiting(lane->state))
             lane_enter(lane, LANE_TAKING_TURN);
     }
 }
@@ -88,22 +87,24 @@ void pool_note_settled(struct pool *pool, const struct batch *batch)
 void pool_note_stopped(struct pool *pool)
 {
     if (--pool->running_count == 0)
-        upkeep_leave(pool->worker->upkeep);
+        heartbeat_leave(pool->worker->heartbeat);
 }
 
 void pool_stop(struct pool *pool)
 {
     pool->stopping = true;
     FOR_EACH_LANE (lane, pool) {
-        if (lane->state == LANE_AWAITING_TURN || lane->state == LANE_AWAITING_LOCK)
+        if (lane_is_waiting(lane->state))
             lane_enter(lane, LANE_HANDING_BACK);
         else if (lane->state == LANE_IDLE || lane->state == LANE_CONNECTING || lane->state == LANE_BACKING_OFF)
             lane_enter(lane, LANE_STOPPED);
     }
 }
 
-void pool_drop_idle_connections(struct pool *pool)
+void pool_note_failure(struct pool *pool, const struct store *store, enum store_outcome outcome)
 {
+    if (outcome != STORE_NO_SCHEMA && !(outcome == STORE_UNREACHABLE && store_timed_out(store)))
+        return;
     FOR_EACH_LANE (lane, pool)
         store_drop_if_idle(lane->store);
 }
@@ -115,9 +116,9 @@ struct pool *pool_new(struct worker *worker)
     pool->worker = worker;
     pool->timer = evtimer_new(worker->loop, on_timer, pool);
     pool->lanes = g_new0(struct lane, worker->config->worker.lanes);
-    pool->doorbell = queue_new(worker->loop, &worker->config->redis, &worker->config->queue);
+    pool->blocking_queue = queue_new(worker->loop, &worker->config->redis, &worker->config->queue);
 
-    bool usable = pool->doorbell != NULL;
+    bool usable = pool->blocking_queue != NULL;
     while (usable && pool->lane_count < worker->config->worker.lanes)
         usable = lane_init(&pool->lanes[pool->lane_count++], worker);
     if (!usable) {
@@ -125,16 +126,22 @@ struct pool *pool_new(struct worker *worker)
         return NULL;
     }
     pool->running_count = pool->lane_count;
-    redis_keep_quiet(pool->doorbell->redis);
-    timer_start(pool->timer, 0);
+    redis_keep_quiet(pool->blocking_queue->redis);
     return pool;
+}
+
+void pool_start(struct pool *pool)
+{
+    if (!pool->has_started)
+        pool_wake_lane(pool);
+    pool->has_started = true;
 }
 
 void pool_free(struct pool *pool)
 {
     FOR_EACH_LANE (lane, pool)
         lane_clear(lane);
-    g_clear_pointer(&pool->doorbell, queue_free);
+    g_clear_pointer(&pool->blocking_queue, queue_free);
     event_free(pool->timer);
     g_free(pool->lanes);
     g_free(pool);

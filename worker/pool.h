@@ -7,15 +7,14 @@ struct pool {
     struct worker *worker;
     struct lane *lanes;
     int lane_count, running_count;
-    struct queue *doorbell; /* a second connection, to block on */
-    bool is_awaiting, stopping;
+    struct queue *blocking_queue; /* a second connection, to block on */
+    bool has_started, is_awaiting, stopping;
     struct event *timer;
 
     /* The write refuses a repeated id or a buyer over a limit anyway, so lanes look for either beforehand only while
      * it has been seen lately. */
     int64_t check_ids_until_ms, check_holdings_until_ms;
 
-    int takeover_slice; /* after a write that got no reply in time, and may have been too large; otherwise 0 */
     int64_t quiet_until_ms;
 };
 
@@ -23,25 +22,29 @@ struct pool {
 struct pool *pool_new(struct worker *worker);
 void pool_free(struct pool *pool);
 
-/* Has one idle lane claim, unless one is claiming already. */
+/* Lets the lanes take work. Only the first call does anything. */
+void pool_start(struct pool *pool);
+
+/* Has one idle lane fetch, unless one is fetching already. */
 void pool_wake_lane(struct pool *pool);
 
-bool pool_is_claiming(const struct pool *pool);
+bool pool_is_fetching(const struct pool *pool);
 
 /* Wakes a lane when an intent arrives. */
 void pool_await_intent(struct pool *pool);
 
-/* Once every lane has finished or handed back its batch, upkeep takes its leave. */
+/* Once every lane has finished or handed back its batch, the heartbeat takes its leave. */
 void pool_stop(struct pool *pool);
 
-/* When one connection has gone silent the others are likely to have too, and each would take a deadline to find out. */
-void pool_drop_idle_connections(struct pool *pool);
+/* When one connection has gone silent, or met another schema, the others would too. They are closed, so that each
+ * lane finds out before it takes a batch. */
+void pool_note_failure(struct pool *pool, const struct store *store, enum store_outcome outcome);
 
 /* Compares a batch with those in the lanes that Redis names as older. A lane may also hold one that Redis has lost in a
  * failover, whose entries are back in the queue; that one answers for nothing. */
 void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *const *older);
 
 /* From the lanes. */
-void pool_note_takeover(struct pool *pool, int entry_count);
+void pool_note_takeover(struct pool *pool, int queued_count);
 void pool_note_settled(struct pool *pool, const struct batch *batch);
 void pool_note_stopped(struct pool *pool);

@@ -1,28 +1,27 @@
 #include "worker/upkeep.h"
 
-#include <unistd.h>
-
 #include "core/clock.h"
 #include "core/loop.h"
 #include "queue/upkeep.h"
-#include "redis/durability.h"
+#include "store/facts.h"
 #include "store/schema.h"
 #include "store/upkeep.h"
-#include "worker/monitor.h"
+#include "worker/heartbeat.h"
+#include "worker/pool.h"
 
-#define ROUND_MS 400 /* so that a change to goods reaches the gate well within a second */
-#define CHECK_DURABILITY_EVERY_MS 2000
+#define ROUND_MS 400         /* so that a change to goods reaches the gate well within a second */
+#define EXPIRY_CALM_MS 10000 /* without a refusal, before we say that orders expire again */
 
 /* A round goes through them in this order, passing over those that are not due. Each names what it waits for. */
 enum chore {
-    CHORE_HEARTBEAT,    /* Redis, for the digest of the gate's readings */
-    CHORE_STATUS,       /* Redis, for the backlog, and whether the queue is paused */
-    CHORE_DURABILITY,   /* Redis, for its settings; now and then */
-    CHORE_CONNECT,      /* PostgreSQL, to show its schema; only after a failure */
-    CHORE_EXPIRE,       /* PostgreSQL, for one step of expiry; not while paused */
-    CHORE_READ_GOODS,   /* PostgreSQL, for all goods if their digest differs */
-    CHORE_SYNC_GATE,    /* Redis, for one page of them */
-    CHORE_TRIM_RESULTS, /* Redis, for one step */
+    CHORE_CONNECT,      /* PostgreSQL, to show which database it is; only after a failure */
+    CHORE_CHECK_IN,     /* Redis, to confirm the binding, and say how far the gate has got */
+    CHORE_READ_WINNERS, /* PostgreSQL, for one page; only while the gate has forgotten some */
+    CHORE_RECALL,       /* Redis, to take that page */
+    CHORE_READ_CHANGES, /* PostgreSQL, for one page of goods and groups */
+    CHORE_PUBLISH,      /* Redis, to take that page */
+    CHORE_STOP_CLOCK,   /* PostgreSQL, to hear of the queue's stoppages, if it has had any */
+    CHORE_EXPIRE,       /* PostgreSQL, for one step */
     CHORE_REST,         /* a timer */
 };
 
@@ -30,225 +29,234 @@ struct upkeep {
     struct worker *worker;
     struct store *store;
     struct event *timer;
-    char *name;
-    bool leaving;
+    int64_t round_ends_ms;
 
-    int64_t round_ends_ms, expired;
+    int64_t postgres_seen_ms;
+    struct stoppage outage; /* of PostgreSQL, until Redis has heard of its end. Its name is empty if there is none. */
+    bool is_outage_over;
+
+    struct gate_progress progress;
+    struct winners winners;
+    struct changes changes;
+    struct expiry_step expiry;
     struct outage expiry_outage;
-    char *gate_digest, *sync_token;
-    struct gate_snapshot snapshot;
-    int synced_count;
-
-    struct durability_check durability;
-    const struct durability_fault *known_fault;
-    int64_t durability_due_ms;
+    int64_t expiry_failed_ms;
 };
 
 static void begin(struct upkeep *upkeep, enum chore chore);
 
-static void on_heartbeat(const char *digest, void *context)
+static void begin_outage(struct upkeep *upkeep)
 {
-    struct upkeep *upkeep = context;
+    g_autofree char *unique = g_uuid_string_random();
 
-    upkeep->worker->redis_up = digest != NULL;
-    g_free(upkeep->gate_digest);
-    upkeep->gate_digest = g_strdup(digest);
-    begin(upkeep, CHORE_STATUS);
+    g_snprintf(upkeep->outage.name, sizeof upkeep->outage.name, "outage %s", unique);
+    upkeep->outage.began_ms = upkeep->postgres_seen_ms;
 }
 
-static void on_status(const struct queue_status *status, void *context)
+/* An outage runs from PostgreSQL's last answer to its next. */
+static void follow_outage(struct upkeep *upkeep, bool is_down)
 {
-    struct upkeep *upkeep = context;
+    bool was_down = *upkeep->outage.name && !upkeep->is_outage_over;
 
-    monitor_take_status(upkeep->worker, status);
-    begin(upkeep, CHORE_DURABILITY);
+    if (is_down && !*upkeep->outage.name)
+        begin_outage(upkeep);
+    if (is_down || was_down)
+        upkeep->outage.length_ms = monotonic_ms() - upkeep->outage.began_ms;
+    upkeep->is_outage_over = !is_down;
+    if (!is_down)
+        upkeep->postgres_seen_ms = monotonic_ms();
 }
 
-/* A worker drains whatever Redis is like: stopping would only put more at risk. */
-static void on_durability(bool reached, const struct durability_fault *fault, void *context)
-{
-    struct upkeep *upkeep = context;
-
-    if (fault && fault != upkeep->known_fault) {
-        log_warning("%s", fault->problem);
-        log_hint("%s", fault->remedy);
-    }
-    if (reached)
-        upkeep->known_fault = fault;
-    upkeep->durability_due_ms = monotonic_ms() + CHECK_DURABILITY_EVERY_MS;
-    begin(upkeep, CHORE_CONNECT);
-}
-
-/* Goes on to `next`, or past the chores that need PostgreSQL. */
-static void after_postgres(struct upkeep *upkeep, enum store_outcome outcome, enum chore next)
+/* Returns whether the call succeeded. */
+static bool note_outcome(struct upkeep *upkeep, enum store_outcome outcome)
 {
     struct worker *worker = upkeep->worker;
 
+    follow_outage(upkeep, outcome == STORE_UNREACHABLE);
     worker->postgres_up = outcome == STORE_DONE;
-    if (outcome != STORE_DONE)
+    /* While PostgreSQL is down or locked, nobody can give a unit back either. */
+    worker->may_vouch = outcome == STORE_DONE || outcome == STORE_UNREACHABLE || outcome == STORE_LOCKED;
+    if (outcome != STORE_DONE) {
         worker_report_failure(worker, upkeep->store, outcome);
-    begin(upkeep, outcome == STORE_DONE ? next : CHORE_TRIM_RESULTS);
+        pool_note_failure(worker->pool, upkeep->store, outcome);
+    }
+    return outcome == STORE_DONE;
 }
 
 static void on_connected(enum store_outcome outcome, void *context)
 {
     struct upkeep *upkeep = context;
 
-    if (outcome == STORE_DONE)
-        upkeep->worker->has_seen_schema = true;
-    after_postgres(upkeep, outcome, CHORE_EXPIRE);
+    note_outcome(upkeep, outcome);
+    upkeep->worker->queue->database_id = upkeep->worker->database_id;
+    begin(upkeep, upkeep->worker->database_id ? CHORE_CHECK_IN : CHORE_REST);
 }
 
-/* Whatever else keeps orders from expiring, the gate must not go stale over it. */
+static void on_checked_in(int64_t is_bound, void *context)
+{
+    struct upkeep *upkeep = context;
+
+    if (is_bound == 0) {
+        worker_give_up_binding(upkeep->worker);
+        return;
+    }
+    if (is_bound == 1) {
+        if (!upkeep->worker->is_bound)
+            heartbeat_announce(upkeep->worker->heartbeat);
+        upkeep->worker->is_bound = true;
+        if (upkeep->is_outage_over)
+            *upkeep->outage.name = '\0';
+    }
+    changes_clear(&upkeep->changes);
+    changes_init(&upkeep->changes);
+    upkeep->winners.after = upkeep->progress.recalled;
+    begin(upkeep, is_bound == 1 && upkeep->worker->postgres_up ? CHORE_READ_WINNERS : CHORE_REST);
+}
+
+static void on_winners(enum store_outcome outcome, void *upkeep)
+{
+    begin(upkeep, note_outcome(upkeep, outcome) ? CHORE_RECALL : CHORE_REST);
+}
+
+static void on_recalled(int64_t was_needed, void *context)
+{
+    struct upkeep *upkeep = context;
+    bool has_more = was_needed == 1 && upkeep->winners.has_more;
+
+    upkeep->winners.after = upkeep->winners.last;
+    begin(upkeep, has_more && monotonic_ms() < upkeep->round_ends_ms ? CHORE_READ_WINNERS : CHORE_READ_CHANGES);
+}
+
+static void on_changes(enum store_outcome outcome, void *context)
+{
+    struct upkeep *upkeep = context;
+    struct worker *worker = upkeep->worker;
+
+    if (outcome == STORE_DONE && !worker->status.depth && !worker->status.in_flight)
+        outage_end(&worker->postgres_outage, "PostgreSQL answers again");
+    begin(upkeep, note_outcome(upkeep, outcome) ? CHORE_PUBLISH : CHORE_REST);
+}
+
+static void on_published(int64_t needs_all, void *context)
+{
+    struct upkeep *upkeep = context;
+
+    if (needs_all == 1)
+        upkeep->round_ends_ms = 0;
+    begin(upkeep, needs_all == 0 && changes_continue(&upkeep->changes) ? CHORE_READ_CHANGES : CHORE_STOP_CLOCK);
+}
+
+/* Whatever else keeps orders from expiring, PostgreSQL is still up, and the gate must not go stale over it. */
+static void note_expiry_failure(struct upkeep *upkeep, enum store_outcome outcome, const char *cause)
+{
+    upkeep->expiry_failed_ms = monotonic_ms();
+    if (outcome == STORE_UNREACHABLE)
+        note_outcome(upkeep, outcome);
+    else
+        outage_report(&upkeep->expiry_outage, "could not expire orders: %s", cause);
+}
+
+static void on_clock_stopped(enum store_outcome outcome, void *context)
+{
+    struct upkeep *upkeep = context;
+
+    if (outcome != STORE_DONE)
+        note_expiry_failure(upkeep, outcome, store_failure(upkeep->store));
+    begin(upkeep, outcome == STORE_DONE ? CHORE_EXPIRE : CHORE_REST);
+}
+
 static void on_expired(enum store_outcome outcome, void *context)
 {
     struct upkeep *upkeep = context;
 
-    if (outcome == STORE_UNREACHABLE) {
-        after_postgres(upkeep, outcome, CHORE_READ_GOODS);
-        return;
-    }
-    if (outcome == STORE_DONE)
+    if (outcome != STORE_DONE || *upkeep->expiry.refusal)
+        note_expiry_failure(upkeep, outcome,
+                            outcome == STORE_DONE ? upkeep->expiry.refusal : store_failure(upkeep->store));
+    else if (monotonic_ms() - upkeep->expiry_failed_ms > EXPIRY_CALM_MS)
         outage_end(&upkeep->expiry_outage, "orders expire again");
-    else
-        outage_report(&upkeep->expiry_outage, "could not expire orders: %s", store_failure(upkeep->store));
-    upkeep->worker->counts.expired += upkeep->expired;
-    begin(upkeep, CHORE_READ_GOODS);
-}
-
-static void on_goods(enum store_outcome outcome, void *context)
-{
-    struct upkeep *upkeep = context;
-    bool differs = outcome == STORE_DONE && !g_str_equal(upkeep->snapshot.digest, upkeep->gate_digest);
-
-    if (outcome == STORE_DONE && !upkeep->worker->status.depth && !upkeep->worker->status.in_flight)
-        outage_end(&upkeep->worker->postgres_outage, "PostgreSQL answers again");
-    g_free(upkeep->sync_token);
-    upkeep->sync_token = g_uuid_string_random();
-    upkeep->synced_count = 0;
-    after_postgres(upkeep, outcome, differs ? CHORE_SYNC_GATE : CHORE_TRIM_RESULTS);
-}
-
-static void on_page_synced(int64_t start_again, void *context)
-{
-    struct upkeep *upkeep = context;
-
-    upkeep->synced_count += GATE_PAGE_GOODS;
-    if (start_again == 1)
+    upkeep->worker->counts.expired += upkeep->expiry.expired;
+    if (upkeep->expiry.has_more)
         upkeep->round_ends_ms = 0;
-    begin(upkeep, !start_again && upkeep->synced_count < (int)upkeep->snapshot.readings->len ? CHORE_SYNC_GATE
-                                                                                             : CHORE_TRIM_RESULTS);
-}
-
-static void on_trimmed(int64_t more, void *context)
-{
-    struct upkeep *upkeep = context;
-
-    if (more == 1 && monotonic_ms() < upkeep->round_ends_ms)
-        begin(upkeep, CHORE_TRIM_RESULTS);
-    else
-        begin(upkeep, CHORE_REST);
+    begin(upkeep, CHORE_REST);
 }
 
 static bool is_due(const struct upkeep *upkeep, enum chore chore)
 {
-    const struct worker *worker = upkeep->worker;
-
     switch (chore) {
-    case CHORE_HEARTBEAT:
-    case CHORE_REST:
-        return true;
     case CHORE_CONNECT:
-        return !worker->postgres_up || !store_is_connected(upkeep->store);
-    case CHORE_DURABILITY:
-        return worker->redis_up && monotonic_ms() >= upkeep->durability_due_ms;
+        /* Without Redis a round gets no further, and this alone would see PostgreSQL go down. */
+        return !upkeep->worker->postgres_up || !store_is_connected(upkeep->store) || !upkeep->worker->redis_up;
+    case CHORE_READ_WINNERS:
+    case CHORE_RECALL:
+        return upkeep->progress.recalled != RECALLED_ALL;
+    case CHORE_STOP_CLOCK:
+        return upkeep->progress.stoppages.count > 0;
+    case CHORE_CHECK_IN:
+    case CHORE_READ_CHANGES:
+    case CHORE_PUBLISH:
     case CHORE_EXPIRE:
-        return worker->redis_up && !worker->status.paused;
-    case CHORE_STATUS:
-    case CHORE_READ_GOODS:
-    case CHORE_SYNC_GATE:
-    case CHORE_TRIM_RESULTS:
+    case CHORE_REST:
         break;
     }
-    return worker->redis_up;
-}
-
-static void sync_page(struct upkeep *upkeep)
-{
-    const GArray *readings = upkeep->snapshot.readings;
-    struct gate_sync sync = { upkeep->sync_token, upkeep->snapshot.digest, (struct reading *)readings->data,
-                              (int)readings->len, upkeep->worker->status.now_ms };
-
-    queue_sync_gate(upkeep->worker->queue, &sync, upkeep->synced_count, on_page_synced, upkeep);
+    return true;
 }
 
 static void begin(struct upkeep *upkeep, enum chore chore)
 {
-    struct queue *queue = upkeep->worker->queue;
+    struct worker *worker = upkeep->worker;
+    struct winners *winners = &upkeep->winners;
 
-    if (upkeep->leaving)
-        return;
     while (!is_due(upkeep, chore))
         chore++;
 
     switch (chore) {
-    case CHORE_HEARTBEAT:
-        upkeep->round_ends_ms = monotonic_ms() + ROUND_MS;
-        upkeep->expired = 0;
-        queue_heartbeat(queue, upkeep->name, false, on_heartbeat, upkeep);
-        break;
-    case CHORE_STATUS:
-        queue_read_status(queue, on_status, upkeep);
-        break;
-    case CHORE_DURABILITY:
-        durability_check(&upkeep->durability);
-        break;
     case CHORE_CONNECT:
-        store_check_schema(upkeep->store, on_connected, upkeep);
+        store_identify(upkeep->store, worker->database_id ? NULL : &worker->database_id, on_connected, upkeep);
+        break;
+    case CHORE_CHECK_IN:
+        queue_check_in(worker->queue, *upkeep->outage.name ? &upkeep->outage : NULL, &upkeep->progress, on_checked_in,
+                       upkeep);
+        break;
+    case CHORE_READ_WINNERS:
+        store_read_winners(upkeep->store, winners, on_winners, upkeep);
+        break;
+    case CHORE_RECALL:
+        queue_recall_winners(worker->queue, winners->after, winners->has_more ? winners->last : RECALLED_ALL,
+                             winners->intent_ids, on_recalled, upkeep);
+        break;
+    case CHORE_READ_CHANGES:
+        store_read_changes(upkeep->store, upkeep->progress.epoch, upkeep->progress.bookmark, &upkeep->changes,
+                           on_changes, upkeep);
+        break;
+    case CHORE_PUBLISH:
+        queue_publish(worker->queue, &upkeep->progress, &upkeep->changes, on_published, upkeep);
+        break;
+    case CHORE_STOP_CLOCK:
+        store_note_stoppages(upkeep->store, worker->config->queue.name, &upkeep->progress.stoppages, on_clock_stopped,
+                             upkeep);
         break;
     case CHORE_EXPIRE:
-        store_expire(upkeep->store, &upkeep->expired, on_expired, upkeep);
-        break;
-    case CHORE_READ_GOODS:
-        store_read_gate(upkeep->store, upkeep->gate_digest, &upkeep->snapshot, on_goods, upkeep);
-        break;
-    case CHORE_SYNC_GATE:
-        sync_page(upkeep);
-        break;
-    case CHORE_TRIM_RESULTS:
-        queue_trim_results(queue, on_trimmed, upkeep);
+        store_expire(upkeep->store, upkeep->changes.read_at_us, &upkeep->expiry, on_expired, upkeep);
         break;
     case CHORE_REST:
-        monitor_tell_systemd(upkeep->worker);
-        timer_start(upkeep->timer, upkeep->expired == EXPIRY_STEP ? 0 : MAX(upkeep->round_ends_ms - monotonic_ms(), 0));
+        if (worker->is_bound)
+            pool_start(worker->pool);
+        timer_start(upkeep->timer, MAX(upkeep->round_ends_ms - monotonic_ms(), 0));
         break;
     }
 }
 
-static void on_timer(evutil_socket_t unused, short what, void *upkeep)
+static void on_timer(evutil_socket_t unused, short what, void *context)
 {
-    begin(upkeep, CHORE_HEARTBEAT);
-}
+    struct upkeep *upkeep = context;
 
-static void on_left(const char *digest, void *loop)
-{
-    event_base_loopbreak(loop);
-}
-
-void upkeep_leave(struct upkeep *upkeep)
-{
-    struct worker *worker = upkeep->worker;
-
-    upkeep->leaving = true;
-    if (worker->redis_up)
-        queue_heartbeat(worker->queue, upkeep->name, true, on_left, worker->loop);
-    else
-        event_base_loopbreak(worker->loop);
+    upkeep->round_ends_ms = monotonic_ms() + ROUND_MS;
+    begin(upkeep, CHORE_CONNECT);
 }
 
 struct upkeep *upkeep_new(struct worker *worker)
 {
-    struct store *store = store_new(worker->loop, &worker->config->postgres);
+    struct store *store = worker_new_store(worker);
 
     if (!store)
         return NULL;
@@ -256,10 +264,9 @@ struct upkeep *upkeep_new(struct worker *worker)
     struct upkeep *upkeep = g_new0(struct upkeep, 1);
     upkeep->worker = worker;
     upkeep->store = store;
-    upkeep->name = g_strdup_printf("%s:%d", g_get_host_name(), getpid());
-    upkeep->snapshot.readings = g_array_new(FALSE, FALSE, sizeof(struct reading));
-    upkeep->snapshot.strings = g_string_chunk_new(4096);
-    upkeep->durability = (struct durability_check){ worker->queue->redis, on_durability, .context = upkeep };
+    upkeep->postgres_seen_ms = monotonic_ms();
+    upkeep->winners.intent_ids = g_ptr_array_new_with_free_func(g_free);
+    changes_init(&upkeep->changes);
     upkeep->timer = evtimer_new(worker->loop, on_timer, upkeep);
     timer_start(upkeep->timer, 0);
     return upkeep;
@@ -269,10 +276,8 @@ void upkeep_free(struct upkeep *upkeep)
 {
     store_free(upkeep->store);
     event_free(upkeep->timer);
-    g_array_unref(upkeep->snapshot.readings);
-    g_string_chunk_free(upkeep->snapshot.strings);
-    g_free(upkeep->gate_digest);
-    g_free(upkeep->sync_token);
-    g_free(upkeep->name);
+    gate_progress_clear(&upkeep->progress);
+    g_ptr_array_unref(upkeep->winners.intent_ids);
+    changes_clear(&upkeep->changes);
     g_free(upkeep);
 }

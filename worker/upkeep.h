@@ -1,5 +1,5 @@
-/* upkeep.h: the round of chores beside settling: heartbeat, expiry, the gate's readings, and trimming results.
- * Every worker does them all, and each is safe to do twice at once. */
+/* upkeep.h: the round of chores that keep the two servers in step: the binding, what the gate knows, the clock for
+ * holds, and expiry. Every worker does them, and each is safe to do twice at once. Its first round starts the lanes. */
 #pragma once
 
 #include "worker/worker.h"
@@ -7,6 +7,3 @@
 /* Logs the cause and returns NULL if the settings are bad. */
 struct upkeep *upkeep_new(struct worker *worker);
 void upkeep_free(struct upkeep *upkeep);
-
-/* Takes this worker off the list of live ones, and then ends the loop. */
-void upkeep_leave(struct upkeep *upkeep);

@@ -13,14 +13,16 @@ struct worker {
     struct queue *queue;
     struct pool *pool;
     struct upkeep *upkeep;
+    struct heartbeat *heartbeat;
     enum exit_status exit_status;
 
-    bool has_seen_schema;
+    char *database_id; /* from its first contact with PostgreSQL, for life. Until then it leaves the queue alone. */
+    bool is_bound;     /* to the queue, as Redis has confirmed */
     struct outage postgres_outage;
 
-    /* What upkeep saw last. */
-    bool redis_up, postgres_up;
-    struct queue_status status; /* without its workers */
+    /* What the heartbeat and upkeep saw last. */
+    bool redis_up, postgres_up, may_vouch;
+    struct queue_status status; /* without its workers or its database */
     int64_t moved_at_ms;        /* when the queue was last empty, paused or moving */
 
     struct {
@@ -30,5 +32,16 @@ struct worker {
     } counts;
 };
 
-/* Logs why a call on `store` failed, sparingly, and acts on what that means for the whole worker. */
+/* A connection whose every call checks that it reaches the worker's database. Logs the cause and returns NULL if the
+ * settings are bad. */
+struct store *worker_new_store(struct worker *worker);
+
+/* Logs why a call on `store` failed, sparingly, and gives up if that shows a mistake in the set-up. */
 void worker_report_failure(struct worker *worker, const struct store *store, enum store_outcome outcome);
+
+/* Ends the loop, with exit status 2. */
+void worker_give_up(struct worker *worker);
+void worker_give_up_binding(struct worker *worker);
+
+/* Says that the queue is another database's, and what to do. */
+void log_wrong_database(const struct config *config);

@@ -17,6 +17,19 @@ static inline struct span span_of(const char *text)
     return (struct span){ text, strlen(text) };
 }
 
+/* As strcmp. */
+static inline int span_compare(struct span a, struct span b)
+{
+    int order = a.length && b.length ? memcmp(a.bytes, b.bytes, MIN(a.length, b.length)) : 0;
+
+    return order ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+static inline bool span_equals(struct span span, const char *text)
+{
+    return span.length == strlen(text) && memcmp(span.bytes, text, span.length) == 0;
+}
+
 /* Without a leading byte-order mark, and without white space at either end. */
 struct span span_trim(struct span text);
 
@@ -47,6 +60,16 @@ static inline void text_append_span(GString *out, struct span text)
 static inline void text_append(GString *out, const char *text)
 {
     text_append_span(out, span_of(text));
+}
+
+static inline const char *member_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static inline int64_t member_integer(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)

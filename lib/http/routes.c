@@ -49,7 +49,8 @@ static const struct route *find_path(const struct route *routes, const char *pat
 
 static const struct route *find_method(const struct route *first, const char *method)
 {
-    FOR_EACH_METHOD (route, first) {
+    FOR_EACH_METHOD(route, first)
+    {
         if (g_str_equal(route->method, g_str_equal(method, "HEAD") ? "GET" : method))
             return route;
     }
@@ -60,7 +61,8 @@ static void refuse_method(struct http_request *request, const struct route *firs
 {
     g_autoptr(GString) allowed = g_string_new(NULL);
 
-    FOR_EACH_METHOD (route, first) {
+    FOR_EACH_METHOD(route, first)
+    {
         text_append(allowed, allowed->len ? ", " : "");
         text_append(allowed, g_str_equal(route->method, "GET") ? "GET, HEAD" : route->method);
     }

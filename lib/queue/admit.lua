@@ -1,17 +1,132 @@
 -- The gate. It has no shebang, so that it can still repeat decisions when Redis is full.
 --
 -- ARGV    max_depth, waitlist, "stop" to answer nothing from the first intent that would be busy, and then for each of
---         at most SLICE intents: id, purchase, goods, quantity, JSON without its opening brace.
---         A look-up has an empty purchase.
--- Returns how many entries workers have ever answered, and then for each intent: its position in the queue, a worker's
---         reply, or a status.
-local max_depth, waitlist, stops_when_busy = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == 'stop'
+--         at most SLICE intents: id, fingerprint, buyer, items (a line of "units goods" each), and its JSON without the
+--         opening brace
+-- Returns how many entries workers have ever answered, and then for each intent one of: its position in the queue; a
+--         worker's reply to its id; a status; or a refusal's status, item (from 1) and group
+local max_depth, spare_tickets, stops_when_busy = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == 'stop'
 local FIRST, FIELDS = 4, 5
 local full, now, depth = is_full(), now_ms(), redis.call('LLEN', queue)
-local stamp = STAMPED .. string.format('%d,', now)
+local stamp = string.format('%d', now)
+local opening = '{"queued_at":' .. stamp .. ','
+
+-- It refuses only on a live worker's word, and only an id that is surely no winner's.
+local answered, vouched_at, recalled = unpack(redis.call('HMGET', state, 'answered', 'vouched_at', 'recalled'))
+local may_refuse, any_winners = is_recent(vouched_at, now) and recalled == 'all', redis.call('EXISTS', winners) == 1
+
+local function may_have_won(id)
+    if not any_winners then
+        return false
+    end
+    local bits, at, mask = find_winner_bit(id)
+    return bits and bit.band(string.byte(bits, at), mask) ~= 0
+end
+
+-- A table that calls `make` for a key when it is first asked for it.
+local function cache(make)
+    return setmetatable({}, { __index = function(made, key)
+        made[key] = make(key)
+        return made[key]
+    end })
+end
+
+local function read_snapshot(key, id)
+    local json = redis.call('HGET', key, id)
+    return json and cjson.decode(json) or { is_unknown = true }
+end
+
+local known_groups = cache(function(id)
+    return read_snapshot(group_snapshots, id)
+end)
+
+local known_goods = cache(function(id)
+    local goods = read_snapshot(goods_snapshots, id)
+    local available = goods.stock or 0
+    goods.groups = goods.groups or {}
+    for _, name in ipairs(goods.groups) do
+        local group = known_groups[name]
+        available = math.min(available, group.stock or available)
+        goods.limit = group.limit and math.min(group.limit, goods.limit or group.limit) or goods.limit
+    end
+    goods.id, goods.tickets, goods.taken_now = id, available + spare_tickets, 0
+    goods.taken = tonumber(redis.call('HGET', tickets, id) or 0)
+    return goods
+end)
+
+-- The same checks as decide.c, in the same order. What only a worker can say, it leaves to one.
+local function find_refusal(items)
+    for _, item in ipairs(items) do
+        if item.goods.is_unknown then
+            return nil
+        end
+    end
+    for n, item in ipairs(items) do
+        local goods = item.goods
+        if not goods.on_sale or now < (goods.starts_at or now) or now >= (goods.ends_at or math.huge) then
+            return { 'not_on_sale', n }
+        end
+    end
+    for _, item in ipairs(items) do
+        if item.goods.currency ~= items[1].goods.currency then
+            return nil
+        end
+    end
+    local of_groups = {}
+    for n, item in ipairs(items) do
+        if item.goods.stock < item.units then
+            return { 'sold_out', n }
+        end
+        for _, name in ipairs(item.goods.groups) do
+            of_groups[name] = (of_groups[name] or 0) + item.units
+        end
+    end
+    for n, item in ipairs(items) do
+        for _, name in ipairs(item.goods.groups) do
+            if (known_groups[name].stock or math.huge) < of_groups[name] then
+                return { 'sold_out', n, name }
+            end
+        end
+    end
+end
+
+-- In a rush most intents ask for the same, so each list of items is judged once.
+local wishes = cache(function(lines)
+    local items = {}
+    for units, id in string.gmatch(lines, '(%d+) ([^\n]+)') do
+        items[#items + 1] = { units = tonumber(units), goods = known_goods[id] }
+    end
+    items.refusal = may_refuse and find_refusal(items)
+    return items
+end)
+
+-- Once half of the spare tickets are gone, a buyer gets no more than their limit calls for. Returns their field in
+-- `hoarded` if that rule applies.
+local function hoarding_field(goods, buyer)
+    return goods.limit and goods.taken >= spare_tickets / 2 and goods.id .. '\n' .. buyer
+end
+
+local function take_tickets(items, buyer, is_queue_empty)
+    for n = 1, is_queue_empty and 0 or #items do
+        local goods = items[n].goods
+        local field = hoarding_field(goods, buyer)
+        if goods.taken >= goods.tickets or (field and tonumber(redis.call('HGET', hoarded, field) or 0) > goods.limit) then
+            return false
+        end
+    end
+    for n = 1, #items do
+        local goods = items[n].goods
+        local field = hoarding_field(goods, buyer)
+        if field then
+            redis.call('HINCRBY', hoarded, field, items[n].units)
+        end
+        goods.taken, goods.taken_now = goods.taken + 1, goods.taken_now + 1
+    end
+    return true
+end
 
 if depth == 0 then
-    redis.call('UNLINK', tickets)
+    redis.call('UNLINK', tickets, hoarded)
     if redis.call('EXISTS', line) == 0 then
         redis.call('UNLINK', waiting) -- nothing is waiting, whatever a deleted queue left behind
     end
@@ -23,57 +138,37 @@ for i = FIRST, #ARGV, FIELDS do
 end
 local decided, marked = redis.call('HMGET', results, unpack(ids)), redis.call('HMGET', waiting, unpack(ids))
 
-local offers = {}
-local function read_offer(goods)
-    local reading = redis.call('HGET', readings, goods)
-    local offer = reading and cjson.decode(reading) or { on_sale = true }
-    offer.is_open = offer.on_sale and now >= (offer.starts_at or now) and now < (offer.ends_at or math.huge)
-    offer.tickets_left = (offer.stock or 0) + waitlist - (redis.call('HGET', tickets, goods) or 0)
-    offer.taken = 0
-    offers[goods] = offer
-    return offer
-end
-
-local answers = { tonumber(redis.call('HGET', state, 'answered') or 0) }
+local answers = { tonumber(answered or 0) }
 local counts, new_marks, marks, payloads, pushed = {}, {}, {}, {}, 0
 for n, id in ipairs(ids) do
     local i = FIRST + (n - 1) * FIELDS
-    local purchase = ARGV[i + 1]
-    local earlier = decided[n] or marked[n] or new_marks[id]
-    local answer
+    local mark, answer, counted = marked[n] or new_marks[id], decided[n], nil
 
-    if earlier then
-        if not is_same_purchase(earlier, purchase) then
-            answer = 'conflict'
-        elseif decided[n] then
-            answers[n + 1] = earlier
+    if mark and not answer then
+        local position, fingerprint = read_mark(mark)
+        if fingerprint == ARGV[i + 1] then
+            answer, counts.queued = position, 0 -- still a write, or WAIT would confirm nothing
         else
-            answers[n + 1] = position_in(earlier)
-            counts.queued = counts.queued or 0 -- still a write, or WAIT would confirm nothing
+            answer, counted = 'conflict', 'conflict'
         end
-    elseif purchase == '' then
-        answers[n + 1] = redis.call('HGET', rejected, id) or 'not_found'
-    else
-        local offer = offers[ARGV[i + 2]] or read_offer(ARGV[i + 2])
-        if not offer.is_open then
-            answer = 'not_on_sale'
-        elseif offer.stock and offer.stock < (ARGV[i + 3] == '1' and 1 or tonumber(ARGV[i + 3])) then
-            answer = 'sold_out'
-        elseif full or depth + pushed >= max_depth or (offer.taken >= offer.tickets_left and depth + pushed > 0) then
-            if stops_when_busy then
-                break
-            end
-            answer = 'busy'
-        else
-            pushed, offer.taken = pushed + 1, offer.taken + 1
-            local mark = struct.pack(MARK, depth + pushed, purchase)
-            payloads[pushed] = stamp .. ARGV[i + 4]
+    elseif not answer then
+        local items = wishes[ARGV[i + 3]]
+        if items.refusal and not may_have_won(id) then
+            answer, counted = items.refusal, items.refusal[1]
+        elseif not full and depth + pushed < max_depth and take_tickets(items, ARGV[i + 2], depth + pushed == 0) then
+            pushed = pushed + 1
+            answer, mark = depth + pushed, make_mark(depth + pushed, ARGV[i + 1], stamp)
+            payloads[pushed] = opening .. ARGV[i + 4]
             marks[2 * pushed - 1], marks[2 * pushed], new_marks[id] = id, mark, mark
-            answers[n + 1] = depth + pushed
+        elseif stops_when_busy then
+            break
+        else
+            answer, counted = 'busy', 'busy'
         end
     end
-    if answer then
-        answers[n + 1], counts[answer] = answer, (counts[answer] or 0) + 1
+    answers[n + 1] = answer
+    if counted then
+        counts[counted] = (counts[counted] or 0) + 1
     end
 end
 
@@ -85,9 +180,9 @@ if pushed > 0 then
         call_sliced('HDEL', rejected, ids)
     end
 end
-for goods, offer in pairs(offers) do
-    if offer.taken > 0 then
-        redis.call('HINCRBY', tickets, goods, offer.taken)
+for id, goods in pairs(known_goods) do
+    if goods.taken_now > 0 then
+        redis.call('HINCRBY', tickets, id, goods.taken_now)
     end
 end
 for status, count in pairs(counts) do

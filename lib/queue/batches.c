@@ -1,12 +1,14 @@
 #include "queue/batches.h"
 
 #include "acknowledge_script.h"
-#include "claim_script.h"
+#include "fetch_script.h"
 #include "lease_script.h"
+#include "peek_script.h"
 #include "queue/request.h"
+#include "queue/snapshot.h"
+#include "suspects_script.h"
 #include "turn_script.h"
 
-#define BATCH_MAX_BYTES (1024 * 1024)
 #define USUAL_REPLY_BYTES 200
 #define BLOCK_SECONDS "0.4"
 
@@ -41,9 +43,8 @@ static GArray *split_entries(const uint8_t *at, const uint8_t *end)
     return entries;
 }
 
-static struct batch *open_batch(const redisReply *reply)
+static struct batch *open_batch(const char *name, const redisReply *chunks)
 {
-    const redisReply *chunks = reply_at(reply, 1);
     size_t length = 0;
 
     for (size_t i = 0; i < chunks->elements; i++)
@@ -53,57 +54,64 @@ static struct batch *open_batch(const redisReply *reply)
         end = mempcpy(end, chunks->element[i]->str, chunks->element[i]->len);
 
     g_autoptr(GArray) entries = split_entries(bytes, end);
-    struct batch *batch = batch_new(reply_text(reply_at(reply, 0)), (struct span *)entries->data, (int)entries->len);
+    struct batch *batch = batch_new(name, (struct span *)entries->data, (int)entries->len);
     batch_own(batch, bytes);
-    batch->now_ms = reply_integer(reply_at(reply, 2));
     return batch;
 }
 
-static void on_claimed(const redisReply *reply, const struct request *request)
+/* Ends with NULL, and borrows from the reply. The caller frees the array. */
+static const char **reply_texts(const redisReply *list)
 {
-    struct claim claim = { .outcome = !reply ? CLAIM_UNCONFIRMED : reply->str ? CLAIM_PAUSED : CLAIM_NO_WORK };
-    g_autoptr(GPtrArray) older = g_ptr_array_new();
+    const char **texts = g_new0(const char *, list->elements + 1);
+
+    for (size_t i = 0; i < list->elements; i++)
+        texts[i] = reply_text(list->element[i]);
+    return texts;
+}
+
+static void on_fetched(const redisReply *reply, const struct request *request)
+{
+    struct fetch fetch = { .outcome = !reply ? FETCH_UNCONFIRMED : reply->str ? FETCH_PAUSED : FETCH_NO_WORK };
+    g_autofree const char **older = NULL;
 
     if (reply && reply->type == REDIS_REPLY_ARRAY) {
-        for (size_t i = 0; i < reply_at(reply, 3)->elements; i++)
-            g_ptr_array_add(older, reply_at(reply, 3)->element[i]->str);
-        g_ptr_array_add(older, NULL);
-        claim = (struct claim){ .outcome = CLAIM_MADE,
-                                .batch = open_batch(reply),
-                                .older = (const char *const *)older->pdata,
+        struct batch *batch = open_batch(reply_text(reply_at(reply, 0)), reply_at(reply, 1));
+
+        batch->now_ms = reply_integer(reply_at(reply, 2));
+        batch->older_count = (int)reply_at(reply, 3)->elements;
+        batch->lease = batch_copy(batch, reply_text(reply_at(reply, 6)));
+        older = reply_texts(reply_at(reply, 3));
+        fetch = (struct fetch){ .outcome = FETCH_MADE,
+                                .batch = batch,
+                                .older = older,
                                 .taken_over = reply_integer(reply_at(reply, 4)),
                                 .left_in_queue = reply_integer(reply_at(reply, 5)) };
     }
-    ((claim_callback *)request->done)(&claim, request->context);
+    ((fetch_callback *)request->done)(&fetch, request->context);
 }
 
-void queue_claim(struct queue *queue, int64_t max_entries, claim_callback *done, void *context)
+void queue_fetch(struct queue *queue, int64_t max_intents, fetch_callback *done, void *context)
 {
-    struct redis_command *command = script_call(queue, &claim_script);
-    g_autofree char *name = g_uuid_string_random(); /* a counter would repeat after a failover */
-    g_autofree char *key = g_strconcat(queue->prefix, "batch:", name, NULL);
+    struct redis_command *command = worker_script_call(queue, &fetch_script);
+    g_autofree char *token = g_uuid_string_random(); /* a counter would repeat after a failover */
 
-    command_add(command, key);
-    command_add_integer(command, LEASE_MS);
-    command_add_integer(command, max_entries);
-    command_add_integer(command, BATCH_MAX_BYTES);
+    command_add(command, token);
+    command_add_integer(command, max_intents);
     command_add_integer(command, QUEUED_INTENT_MAX_BYTES);
     command_add(command, INTENT_TOO_LARGE);
-    request_send(queue, command, (struct request){ on_claimed, AS_ANY(done), .context = context });
+    request_send(queue, command, (struct request){ on_fetched, AS_ANY(done), .context = context });
 }
 
-static void add_demand_ahead(struct batch *batch, const char *demand)
+static void add_demand(struct catalog *demand, const char *units_lines)
 {
-    g_autofree char *lines = g_strdup(demand);
+    g_autofree char *lines = g_strdup(units_lines);
     char *rest = lines;
 
     for (char *line; (line = strsep(&rest, "\n")) && *line;) {
         char *space;
         int64_t units = strtoll(line, &space, 10);
-        struct lot *lot = *space ? batch_lot(batch, space + 1) : NULL;
 
-        if (lot)
-            lot->ahead += units;
+        catalog_get(demand, false, space + (*space == ' '))->wanted += units;
     }
 }
 
@@ -113,31 +121,32 @@ static void on_turn(const redisReply *reply, const struct request *request)
     enum turn turn = !reply ? TURN_UNCONFIRMED : reply->type == REDIS_REPLY_ARRAY ? TURN_KNOWN : TURN_YIELD;
 
     if (turn == TURN_KNOWN) {
-        bool all_posted = true;
+        bool is_all_told = true;
 
-        for (size_t i = 1; i < reply->elements; i++)
-            all_posted &= reply->element[i]->type != REDIS_REPLY_NIL;
-        FOR_EACH_LOT (lot, batch)
-            lot->ahead = all_posted ? 0 : UNITS_ENDLESS;
-        for (size_t i = 1; i < reply->elements; i++)
-            add_demand_ahead(batch, reply_text(reply->element[i]));
+        catalog_clear(&batch->demand_ahead);
+        catalog_init(&batch->demand_ahead);
+        for (size_t i = 1; i < reply->elements; i++) {
+            is_all_told &= reply->element[i]->type != REDIS_REPLY_NIL;
+            add_demand(&batch->demand_ahead, reply_text(reply->element[i]));
+        }
+        batch_apply_demand(batch, is_all_told);
         batch->now_ms = reply_integer(reply_at(reply, 0));
+        batch->older_count = (int)reply->elements - 1;
     }
     ((turn_callback *)request->done)(turn, request->context);
 }
 
 void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *done, void *context)
 {
-    struct redis_command *command = script_call(queue, &turn_script);
+    struct redis_command *command = worker_script_call(queue, &turn_script);
     g_autoptr(GString) demand = g_string_new(NULL);
 
-    FOR_EACH_LOT (lot, batch) {
-        text_append_integer(demand, lot->wanted);
-        g_string_append_c(demand, ' ');
-        text_append(demand, lot->goods.reading.goods_id);
-        g_string_append_c(demand, '\n');
+    FOR_EACH_SUPPLY (goods, &batch->catalog) {
+        if (goods->wanted)
+            append_units_line(demand, goods->wanted, goods->id);
     }
     command_add(command, batch->name);
+    command_add(command, batch->lease);
     command_add_built(command, demand);
     request_send(queue, command, (struct request){ on_turn, AS_ANY(done), context, .subject = batch });
 }
@@ -148,13 +157,12 @@ static void add_section(struct redis_command *command, const char *name, int val
     command_add_integer(command, value_count);
 }
 
-/* Adds the id and the reply, which is also appended to `json`. */
+/* Adds the reply, which is also appended to `json`. */
 static void add_reply(struct redis_command *command, const struct reply *reply, GString *json)
 {
     size_t start = json->len;
 
     reply_append_json(json, reply);
-    command_add(command, reply->intent->id);
     command_add_span(command, (struct span){ json->str + start, json->len - start });
 }
 
@@ -165,13 +173,14 @@ static char *add_decisions(struct redis_command *command, const struct batch *ba
     int counts[STATUS_COUNT] = { 0 };
 
     FOR_EACH_DECISION (decision, batch)
-        counts[decision->reply.status] += decision->committed;
+        counts[decision->reply.status] += decision->is_committed;
     for (enum status status = 0; status < DECISION_STATUS_COUNT; status++) {
         if (!counts[status])
             continue;
         add_section(command, statuses[status].name, 2 * counts[status] + 1);
         FOR_EACH_DECISION (decision, batch) {
-            if (decision->committed && decision->reply.status == status) {
+            if (decision->is_committed && decision->reply.status == status) {
+                command_add(command, decision->any_use->id);
                 add_reply(command, &decision->reply, g_string_append_c(event, event->len ? ',' : '['));
                 text_append(id_lines, decision->any_use->id);
                 g_string_append_c(id_lines, '\n');
@@ -185,17 +194,22 @@ static char *add_decisions(struct redis_command *command, const struct batch *ba
 
 static void add_dead_letters(struct redis_command *command, const struct batch *batch, GString *scratch)
 {
-    FOR_EACH_ENTRY (entry, batch) {
-        if (!entry_is_dead(entry))
+    FOR_EACH_QUEUED (queued, batch) {
+        if (!is_dead_letter(queued))
             continue;
-        struct reply reply = { entry->fault ? STATUS_INVALID : STATUS_CONFLICT, &entry->intent, .error = entry->fault };
-        g_autofree char *reason = text_printable(
-            span_of(entry->fault ? entry->fault : "conflict: this id was used for another user, goods or quantity"));
+        struct reply reply = { queued->fault ? STATUS_INVALID : STATUS_CONFLICT, &queued->intent,
+                               .error = queued->fault };
+        g_autofree char *reason = text_printable(span_of(queued->fault ? queued->fault : "conflict: " CONFLICT_CAUSE));
 
-        add_section(command, "dead", 5);
-        command_add_span(command, entry->payload);
+        add_section(command, "dead", 7);
+        command_add_span(command, queued->payload);
         command_add(command, reason);
         command_add(command, statuses[reply.status].name);
+        command_add(command, queued->intent.id);
+        command_add_integer(command, queued - batch->queued);
+        if (queued->intent.queued_at_ms != NO_STAMP)
+            text_append_integer(scratch, queued->intent.queued_at_ms);
+        command_add_built(command, scratch);
         add_reply(command, &reply, scratch);
         g_string_truncate(scratch, 0);
     }
@@ -218,30 +232,71 @@ static void on_acknowledged(const redisReply *reply, const struct request *reque
 
 void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_callback *done, void *context)
 {
-    struct redis_command *command = script_call(queue, &acknowledge_script);
+    struct redis_command *command = worker_script_call(queue, &acknowledge_script);
     g_autoptr(GString) scratch = g_string_new(NULL);
 
     command_add(command, batch->name);
     char *event = batch_own(batch, add_decisions(command, batch, scratch));
     add_dead_letters(command, batch, scratch);
-    add_section(command, "readings", 2 * batch->lot_count);
-    FOR_EACH_LOT (lot, batch) {
-        if (lot->exists) {
-            command_add_reading(command, &lot->goods.reading, scratch);
-        } else {
-            command_add(command, lot->goods.reading.goods_id);
-            command_add(command, "");
-        }
-    }
+    command_add(command, "snapshots");
+    command_add_snapshots(command, &batch->catalog);
     request_send(queue, command, (struct request){ on_acknowledged, AS_ANY(done), context, .subject = event });
 }
 
-void queue_set_lease(struct queue *queue, const struct batch *batch, int lease_ms, queue_count_callback *done,
-                     void *context)
+static void set_lease(struct queue *queue, const struct batch *batch, const char *action, queue_count_callback *done,
+                      void *context)
 {
     struct redis_command *command = script_call(queue, &lease_script);
 
     command_add(command, batch->name);
-    command_add_integer(command, lease_ms);
+    command_add(command, batch->lease);
+    command_add(command, action);
     request_count(queue, command, done, context);
+}
+
+void queue_renew_lease(struct queue *queue, const struct batch *batch, queue_count_callback *done, void *context)
+{
+    set_lease(queue, batch, "renew", done, context);
+}
+
+void queue_hand_back(struct queue *queue, const struct batch *batch, queue_count_callback *done, void *context)
+{
+    set_lease(queue, batch, "end", done, context);
+}
+
+static void on_peeked(const redisReply *reply, const struct request *request)
+{
+    bool is_found = reply && reply_at(reply, 1)->elements > 0;
+    int64_t next_offset = !reply ? QUEUE_UNCONFIRMED : is_found ? reply_integer(reply_at(reply, 0)) : 0;
+
+    ((peek_callback *)request->done)(is_found ? open_batch("", reply_at(reply, 1)) : NULL, next_offset,
+                                     request->context);
+}
+
+void queue_peek(struct queue *queue, const struct batch *batch, int64_t offset, peek_callback *done, void *context)
+{
+    struct redis_command *command = script_call(queue, &peek_script);
+
+    command_add(command, batch->name);
+    command_add_integer(command, offset);
+    command_add_integer(command, QUEUED_INTENT_MAX_BYTES);
+    request_send(queue, command, (struct request){ on_peeked, AS_ANY(done), .context = context });
+}
+
+static void on_suspects(const redisReply *reply, const struct request *request)
+{
+    g_autofree const char **buyers = reply ? reply_texts(reply) : NULL;
+
+    ((suspects_callback *)request->done)(buyers, request->context);
+}
+
+void queue_note_suspects(struct queue *queue, const char *const *buyers, const char *outage, suspects_callback *done,
+                         void *context)
+{
+    struct redis_command *command = worker_script_call(queue, &suspects_script);
+
+    command_add(command, outage ? outage : "");
+    while (buyers && *buyers)
+        command_add(command, *buyers++);
+    request_send(queue, command, (struct request){ on_suspects, AS_ANY(done), .context = context });
 }

@@ -4,31 +4,30 @@
 #include "queue/queue.h"
 #include "sale/batch.h"
 
-#define LEASE_MS 3000
-#define UNITS_ENDLESS (INT64_MAX / 2) /* what is ahead while an older batch has not posted its demand */
+#define RENEW_LEASE_EVERY_MS 1000 /* a third of LEASE_MS in prelude.lua */
 
 /* Blocks the queue's connection until an intent is waiting, or for 400 ms. The count is 0 if Redis cannot block
  * for now. Nothing leaves the queue, so a connection that is dead or frozen here strands nothing. */
 void queue_await_intent(struct queue *queue, queue_count_callback *done, void *context);
 
-struct claim {
+struct fetch {
     enum {
-        CLAIM_MADE,
-        CLAIM_NO_WORK,
-        CLAIM_PAUSED,
-        CLAIM_UNCONFIRMED
+        FETCH_MADE,
+        FETCH_NO_WORK,
+        FETCH_PAUSED,
+        FETCH_UNCONFIRMED
     } outcome;
     struct batch *batch;      /* the callback's to free */
     const char *const *older; /* the names of the unacknowledged batches before it; ends with NULL */
     bool taken_over;
     int64_t left_in_queue;
 };
-typedef void claim_callback(const struct claim *claim, void *context);
-void queue_claim(struct queue *queue, int64_t max_entries, claim_callback *done, void *context);
+typedef void fetch_callback(const struct fetch *fetch, void *context);
+void queue_fetch(struct queue *queue, int64_t max_intents, fetch_callback *done, void *context);
 
 /* These borrow the batch until `done`. */
 
-/* TURN_KNOWN has set each lot's `ahead`. */
+/* TURN_KNOWN has set what is ahead of it. */
 enum turn {
     TURN_KNOWN,
     TURN_YIELD,
@@ -37,10 +36,21 @@ enum turn {
 typedef void turn_callback(enum turn turn, void *context);
 void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *done, void *context);
 
-/* Every entry must be faulty, a copy, or committed. The count is Redis's clock, or 0 if another worker had
+/* Every intent must be faulty, a copy, or committed. The count is Redis's clock, or 0 if another worker had
  * acknowledged the batch. */
 void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_callback *done, void *context);
 
-/* 0 ms hands the batch back. */
-void queue_set_lease(struct queue *queue, const struct batch *batch, int lease_ms, queue_count_callback *done,
-                     void *context);
+/* The count is 0 if the batch should be put down, being another lane's by now, or the queue paused. */
+void queue_renew_lease(struct queue *queue, const struct batch *batch, queue_count_callback *done, void *context);
+void queue_hand_back(struct queue *queue, const struct batch *batch, queue_count_callback *done, void *context);
+
+/* A copy of some of the intents behind the batch, after the first `offset`. It is the callback's to free, and is NULL
+ * at the end of the queue or if Redis did not confirm; `next_offset` is then 0 or QUEUE_UNCONFIRMED. */
+typedef void peek_callback(struct batch *later, int64_t next_offset, void *context);
+void queue_peek(struct queue *queue, const struct batch *batch, int64_t offset, peek_callback *done, void *context);
+
+/* Adds `buyers` (or NULL) to those whom PostgreSQL has rejected since the last order, and tells them all, or NULL if
+ * Redis did not confirm. `outage` is PostgreSQL's message if it is thought to reject everybody, or else NULL. */
+typedef void suspects_callback(const char *const *buyers, void *context);
+void queue_note_suspects(struct queue *queue, const char *const *buyers, const char *outage, suspects_callback *done,
+                         void *context);

@@ -3,46 +3,71 @@
 #include "admit_script.h"
 #include "await_script.h"
 #include "queue/request.h"
-#include "reading_script.h"
 
-#define REPLICA_WAIT_MS "1500"
-
-static void take_answer(struct applicant *applicant, const redisReply *answer)
+static const char *keep_text(struct submission *submission, const char *text)
 {
-    struct reply *reply = &applicant->reply;
-
-    *reply = (struct reply){ .intent = &applicant->intent };
-    if (answer->type == REDIS_REPLY_INTEGER) {
-        reply->status = STATUS_QUEUED;
-        reply->position = answer->integer;
-    } else if (*reply_text(answer) == '{') {
-        g_free(applicant->stored);
-        reply->stored = applicant->stored = g_strdup(answer->str);
-        reply->status = reply_json_status(reply->stored);
-    } else {
-        reply->status = status_named(span_of(reply_text(answer)));
-    }
+    g_free(submission->reply_text);
+    return submission->reply_text = g_strdup(text);
 }
 
-static void add_identity(struct redis_command *command, const struct applicant *applicant, GString *scratch)
+/* A worker's reply to the same id is the answer only if it is about the same purchase. */
+static struct reply repeat_decision(struct submission *submission, const redisReply *stored)
 {
-    command_add(command, applicant->intent.id);
-    if (applicant->members)
-        reply_append_purchase(scratch, &applicant->intent);
-    command_add_built(command, scratch);
+    struct intent decided;
+    struct reply reply = reply_parse((struct span){ stored->str, stored->len }, &decided);
+    bool is_conflict = reply.intent && submission->members && !is_same_purchase(&decided, &submission->intent);
+
+    intent_clear(&decided);
+    if (is_conflict)
+        return (struct reply){ .status = STATUS_CONFLICT };
+    return (struct reply){ .status = reply.status, .stored = keep_text(submission, stored->str) };
+}
+
+static struct reply read_answer(struct submission *submission, const redisReply *answer)
+{
+    if (answer->type == REDIS_REPLY_INTEGER)
+        return (struct reply){ .status = STATUS_QUEUED, .position = answer->integer };
+    if (answer->type == REDIS_REPLY_ARRAY)
+        return (struct reply){ .status = status_named(span_of(reply_text(reply_at(answer, 0)))),
+                               .goods_id = submission->intent.items[reply_integer(reply_at(answer, 1)) - 1].goods_id,
+                               .group = keep_text(submission, reply_at(answer, 2)->str) };
+    if (*reply_text(answer) == '{')
+        return repeat_decision(submission, answer);
+    return (struct reply){ .status = status_named(span_of(reply_text(answer))) };
+}
+
+static void take_answer(struct submission *submission, const redisReply *answer)
+{
+    submission->reply = read_answer(submission, answer);
+    submission->reply.intent = &submission->intent;
+}
+
+/* Those that only we could see. Nothing waits for the count, which a full Redis refuses. */
+static void count_conflicts(struct queue *queue, int count)
+{
+    g_autofree char *key = g_strconcat(queue->prefix, "stats", NULL);
+    struct redis_command *command = command_new("HINCRBY", key, statuses[STATUS_CONFLICT].name, NULL);
+
+    command_add_integer(command, count);
+    command->expects_errors = true;
+    redis_call(queue->redis, command, NULL, NULL);
 }
 
 static void on_admitted(const redisReply *reply, const struct request *request)
 {
-    struct applicant **applicants = request->subject;
-    int answered = reply ? (int)reply->elements - 1 : QUEUE_UNCONFIRMED;
+    struct submission **submissions = request->subject;
+    int answered = reply ? (int)reply->elements - 1 : QUEUE_UNCONFIRMED, conflicts = 0;
 
-    for (int i = 0; i < answered; i++)
-        take_answer(applicants[i], reply->element[i + 1]);
+    for (int i = 0; i < answered; i++) {
+        take_answer(submissions[i], reply->element[i + 1]);
+        conflicts += submissions[i]->reply.status == STATUS_CONFLICT && *reply_text(reply->element[i + 1]) == '{';
+    }
+    if (conflicts)
+        count_conflicts(request->queue, conflicts);
     ((admit_callback *)request->done)(answered, reply ? reply_integer(reply_at(reply, 0)) : 0, request->context);
 }
 
-void queue_admit(struct queue *queue, struct applicant **applicants, int count, bool stop_when_busy,
+void queue_admit(struct queue *queue, struct submission **submissions, int count, bool stop_when_busy,
                  admit_callback *done, void *context)
 {
     struct redis_command *command = script_call(queue, &admit_script);
@@ -52,82 +77,44 @@ void queue_admit(struct queue *queue, struct applicant **applicants, int count, 
     command_add_integer(command, queue->config->waitlist);
     command_add(command, stop_when_busy ? "stop" : "");
     for (int i = 0; i < count; i++) {
-        const struct applicant *applicant = applicants[i];
+        const struct intent *intent = &submissions[i]->intent;
 
-        add_identity(command, applicant, scratch);
-        command_add(command, applicant->members ? applicant->intent.goods_id : "");
-        command_add_integer(command, applicant->members ? applicant->intent.quantity : 0);
-        command_add(command, applicant->members ? applicant->members : "");
+        command_add(command, intent->id);
+        fingerprint_append(scratch, intent);
+        command_add_built(command, scratch);
+        command_add(command, intent->user_id);
+        FOR_EACH_ITEM (item, intent)
+            append_units_line(scratch, item->quantity, item->goods_id);
+        command_add_built(command, scratch);
+        command_add(command, submissions[i]->members);
     }
-    request_send(queue, command, (struct request){ on_admitted, AS_ANY(done), context, .subject = applicants });
-}
-
-void queue_await_replica(struct queue *queue, queue_count_callback *done, void *context)
-{
-    request_count(queue, command_new("WAIT", "1", REPLICA_WAIT_MS, NULL), done, context);
+    request_send(queue, command, (struct request){ on_admitted, AS_ANY(done), context, .subject = submissions });
 }
 
 static void on_decisions(const redisReply *reply, const struct request *request)
 {
-    struct applicant **applicants = request->subject;
+    struct submission **submissions = request->subject;
     int found = reply ? 0 : QUEUE_UNCONFIRMED;
 
     for (size_t i = 0; reply && i < reply->elements; i++) {
         if (reply->element[i]->type != REDIS_REPLY_NIL) {
-            take_answer(applicants[i], reply->element[i]);
+            take_answer(submissions[i], reply->element[i]);
             found += reply->element[i]->type == REDIS_REPLY_STRING;
         }
     }
     ((queue_count_callback *)request->done)(found, request->context);
 }
 
-void queue_find_decisions(struct queue *queue, struct applicant **applicants, int count, queue_count_callback *done,
+void queue_find_decisions(struct queue *queue, struct submission **submissions, int count, queue_count_callback *done,
                           void *context)
 {
     struct redis_command *command = script_call(queue, &await_script);
-    g_autoptr(GString) scratch = g_string_new(NULL);
+    bool lacks_position = false;
 
     for (int i = 0; i < count; i++)
-        add_identity(command, applicants[i], scratch);
-    request_send(queue, command, (struct request){ on_decisions, AS_ANY(done), context, .subject = applicants });
-}
-
-static void append_time(GString *out, const char *member, int64_t unix_ms)
-{
-    if (unix_ms != NO_TIME) {
-        text_append(out, member);
-        text_append_integer(out, unix_ms);
-    }
-}
-
-void command_add_reading(struct redis_command *command, const struct reading *reading, GString *scratch)
-{
-    command_add(command, reading->goods_id);
-    text_append(scratch, reading->on_sale ? "{\"on_sale\":true,\"stock\":" : "{\"on_sale\":false,\"stock\":");
-    text_append_integer(scratch, reading->stock);
-    append_time(scratch, ",\"starts_at\":", reading->starts_at_ms);
-    append_time(scratch, ",\"ends_at\":", reading->ends_at_ms);
-    g_string_append_c(scratch, '}');
-    command_add_built(command, scratch);
-}
-
-static void on_reading(const redisReply *reply, const struct request *request)
-{
-    g_autoptr(json_t) json = reply ? json_loads(reply_text(reply_at(reply, 1)), 0, NULL) : NULL;
-    json_int_t stock = 0, starts_at = NO_TIME, ends_at = NO_TIME;
-    int on_sale = 0;
-    bool found = json_unpack(json, "{s:I, s:b, s?I, s?I}", "stock", &stock, "on_sale", &on_sale, "starts_at",
-                             &starts_at, "ends_at", &ends_at) == 0;
-    struct reading reading = { NULL, stock, on_sale, starts_at, ends_at };
-
-    ((reading_callback *)request->done)(reply ? reply_integer(reply_at(reply, 0)) : QUEUE_UNCONFIRMED,
-                                        found ? &reading : NULL, request->context);
-}
-
-void queue_read_goods(struct queue *queue, const char *goods_id, reading_callback *done, void *context)
-{
-    struct redis_command *command = script_call(queue, &reading_script);
-
-    command_add(command, goods_id);
-    request_send(queue, command, (struct request){ on_reading, AS_ANY(done), .context = context });
+        lacks_position |= submissions[i]->reply.status != STATUS_QUEUED;
+    command_add(command, lacks_position ? "positions" : "");
+    for (int i = 0; i < count; i++)
+        command_add(command, submissions[i]->intent.id);
+    request_send(queue, command, (struct request){ on_decisions, AS_ANY(done), context, .subject = submissions });
 }

@@ -1,10 +1,8 @@
 #include "queue/operate.h"
 
-#include "operate_script.h"
+#include "pause_script.h"
 #include "queue/request.h"
 #include "status_script.h"
-
-#define DEAD_LETTERS_A_PAGE "200"
 
 static int64_t field(const redisReply *pairs, const char *name)
 {
@@ -32,6 +30,7 @@ static void on_status(const redisReply *reply, const struct request *request)
         .answered = field(reply, "answered"),
         .rate = field(reply, "rate"),
         .paused = field(reply, "paused"),
+        .database_id = reply_field(reply, "database")->str,
         .worker_count = (int)live->elements,
         .workers = workers,
     };
@@ -50,45 +49,19 @@ void queue_read_status(struct queue *queue, status_callback *done, void *context
                  (struct request){ on_status, AS_ANY(done), .context = context });
 }
 
-void queue_set_paused(struct queue *queue, bool paused, queue_count_callback *done, void *context)
+static void on_paused(const redisReply *reply, const struct request *request)
 {
-    struct redis_command *command = script_call(queue, &operate_script);
+    if (reply)
+        *(struct stoppages *)request->subject = reply_stoppages(reply_at(reply, 1));
+    ((queue_count_callback *)request->done)(reply ? reply_integer(reply_at(reply, 0)) : QUEUE_UNCONFIRMED,
+                                            request->context);
+}
+
+void queue_set_paused(struct queue *queue, bool paused, struct stoppages *stoppages, queue_count_callback *done,
+                      void *context)
+{
+    struct redis_command *command = script_call(queue, &pause_script);
 
     command_add(command, paused ? "pause" : "resume");
-    request_count(queue, command, done, context);
-}
-
-static void on_dead_letters(const redisReply *reply, const struct request *request)
-{
-    int count = reply ? (int)reply->elements : QUEUE_UNCONFIRMED;
-    g_autofree struct dead_letter *letters = g_new(struct dead_letter, MAX(count, 1));
-
-    for (int i = 0; i < count; i++) {
-        const redisReply *fields = reply_at(reply->element[i], 1), *payload = reply_field(fields, "payload");
-
-        letters[i] = (struct dead_letter){ .id = reply_text(reply_at(reply->element[i], 0)),
-                                           .reason = reply_text(reply_field(fields, "reason")),
-                                           .payload = { reply_text(payload), payload->len } };
-    }
-    ((dead_letters_callback *)request->done)(letters, count, request->context);
-}
-
-void queue_list_dead(struct queue *queue, const char *after, dead_letters_callback *done, void *context)
-{
-    g_autofree char *key = g_strconcat(queue->prefix, "dead", NULL);
-    g_autofree char *start = after ? g_strconcat("(", after, NULL) : g_strdup("-");
-
-    request_send(queue, command_new("XRANGE", key, start, "+", "COUNT", DEAD_LETTERS_A_PAGE, NULL),
-                 (struct request){ on_dead_letters, AS_ANY(done), .context = context });
-}
-
-void queue_take_dead(struct queue *queue, const char *first, const char *last, bool retry, queue_count_callback *done,
-                     void *context)
-{
-    struct redis_command *command = script_call(queue, &operate_script);
-
-    command_add(command, retry ? "retry" : "drop");
-    command_add(command, first);
-    command_add(command, last);
-    request_count(queue, command, done, context);
+    request_send(queue, command, (struct request){ on_paused, AS_ANY(done), context, .subject = stoppages });
 }

@@ -26,6 +26,14 @@ struct redis_command *script_call(const struct queue *queue, const struct redis_
     return command_new_script(script, queue->prefix);
 }
 
+struct redis_command *worker_script_call(const struct queue *queue, const struct redis_script *script)
+{
+    struct redis_command *command = script_call(queue, script);
+
+    command_add(command, queue->database_id);
+    return command;
+}
+
 static void on_reply(const redisReply *reply, void *context)
 {
     struct request *request = context;
@@ -51,4 +59,27 @@ static void on_count(const redisReply *reply, const struct request *request)
 void request_count(struct queue *queue, struct redis_command *command, queue_count_callback *done, void *context)
 {
     request_send(queue, command, (struct request){ on_count, AS_ANY(done), .context = context });
+}
+
+void append_units_line(GString *out, int64_t units, const char *goods_id)
+{
+    text_append_integer(out, units);
+    g_string_append_c(out, ' ');
+    text_append(out, goods_id);
+    g_string_append_c(out, '\n');
+}
+
+struct stoppages reply_stoppages(const redisReply *reply)
+{
+    struct stoppages stoppages = { .list = g_new(struct stoppage, reply->elements) };
+
+    g_strlcpy(stoppages.pause, reply_text(reply_at(reply, 0)), sizeof stoppages.pause);
+    for (size_t i = 1; i < reply->elements; i++) {
+        struct stoppage *stoppage = &stoppages.list[stoppages.count++];
+
+        g_strlcpy(stoppage->name, reply_text(reply_at(reply->element[i], 0)), sizeof stoppage->name);
+        stoppage->began_ms = monotonic_ms() - reply_integer(reply_at(reply->element[i], 1));
+        stoppage->length_ms = reply_integer(reply_at(reply->element[i], 2));
+    }
+    return stoppages;
 }

@@ -11,6 +11,7 @@ struct queue {
     struct redis *redis;
     const struct queue_config *config;
     char *prefix;
+    const char *database_id; /* a worker's, which it sets before any call that changes the queue */
     GHashTable *requests;
 };
 

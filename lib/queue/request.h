@@ -2,7 +2,7 @@
 #pragma once
 
 #include "queue/queue.h"
-#include "sale/goods.h"
+#include "sale/stoppage.h"
 
 typedef void any_callback(void);
 #define AS_ANY(callback) ((any_callback *)(callback))
@@ -16,8 +16,12 @@ struct request {
 };
 
 struct redis_command *script_call(const struct queue *queue, const struct redis_script *script);
+struct redis_command *worker_script_call(const struct queue *queue, const struct redis_script *script);
 void request_send(struct queue *queue, struct redis_command *command, struct request request);
 void request_count(struct queue *queue, struct redis_command *command, queue_count_callback *done, void *context);
 
-/* Adds the goods id, and the reading as the gate stores it. */
-void command_add_reading(struct redis_command *command, const struct reading *reading, GString *scratch);
+/* How scripts take a list of goods with their units. */
+void append_units_line(GString *out, int64_t units, const char *goods_id);
+
+/* From what stoppages.lua returns. The caller clears it. */
+struct stoppages reply_stoppages(const redisReply *reply);

@@ -3,7 +3,7 @@
 -- ARGV    result_ttl in ms, max_results
 -- Returns 1 if there may be more to drop
 local ttl_ms, limit = tonumber(ARGV[1]), tonumber(ARGV[2])
-local YOUNGEST_MS, STEP_IDS, STEP_RECORDS = 5000, 4000, 1000
+local YOUNGEST_MS, STEP_IDS, STEP_RECORDS = 5000, 2000, 1000
 local now, count = now_ms(), redis.call('HLEN', results)
 
 -- Once full, shed a tenth, so that admission does not stop again at the next intent.
@@ -28,6 +28,9 @@ local function trim(kind, excess)
             local newline = string.find(id_lines, '\n', rest, true)
             dropped = dropped + 1
             ids[dropped], rest = string.sub(id_lines, rest, newline - 1), newline + 1
+        end
+        if kind == 'accepted' then
+            remember_winners(ids)
         end
         excess = excess - call_sliced('HDEL', results, ids)
         if rest > #id_lines then

@@ -1,37 +1,88 @@
 #include "queue/upkeep.h"
 
+#include "check_in_script.h"
 #include "heartbeat_script.h"
+#include "publish_script.h"
 #include "queue/request.h"
-#include "sync_gate_script.h"
+#include "queue/snapshot.h"
+#include "recall_script.h"
 #include "trim_script.h"
 
-static void on_heartbeat(const redisReply *reply, const struct request *request)
-{
-    ((heartbeat_callback *)request->done)(reply ? reply_text(reply) : NULL, request->context);
-}
-
-void queue_heartbeat(struct queue *queue, const char *worker, bool leaving, heartbeat_callback *done, void *context)
-{
-    struct redis_command *command = script_call(queue, &heartbeat_script);
-
-    command_add(command, worker);
-    command_add(command, leaving ? "leaving" : "");
-    request_send(queue, command, (struct request){ on_heartbeat, AS_ANY(done), .context = context });
-}
-
-void queue_sync_gate(struct queue *queue, const struct gate_sync *sync, int first, queue_count_callback *done,
+void queue_heartbeat(struct queue *queue, const char *worker, enum pulse pulse, queue_count_callback *done,
                      void *context)
 {
-    struct redis_command *command = script_call(queue, &sync_gate_script);
-    g_autoptr(GString) scratch = g_string_new(NULL);
+    static const char *const words[] = { "alive", "vouching", "leaving" };
+    struct redis_command *command = worker_script_call(queue, &heartbeat_script);
 
-    command_add(command, sync->token);
-    command_add_integer(command, first);
-    command_add_integer(command, sync->count);
-    command_add(command, sync->digest);
-    command_add_integer(command, sync->read_after_ms);
-    for (int i = first; i < MIN(first + GATE_PAGE_GOODS, sync->count); i++)
-        command_add_reading(command, &sync->readings[i], scratch);
+    command_add(command, worker);
+    command_add(command, words[pulse]);
+    request_count(queue, command, done, context);
+}
+
+void gate_progress_clear(struct gate_progress *progress)
+{
+    g_clear_pointer(&progress->bookmark, g_free);
+    stoppages_clear(&progress->stoppages);
+}
+
+static void on_checked_in(const redisReply *reply, const struct request *request)
+{
+    struct gate_progress *progress = request->subject;
+    bool is_bound = reply && reply->type == REDIS_REPLY_ARRAY;
+
+    if (is_bound) {
+        const redisReply *recalled = reply_at(reply, 2);
+
+        gate_progress_clear(progress);
+        *progress = (struct gate_progress){
+            .epoch = reply_integer(reply_at(reply, 0)),
+            .bookmark = g_strdup(reply_at(reply, 1)->str),
+            .recalled = g_str_equal(reply_text(recalled), "all") ? RECALLED_ALL : reply_integer(recalled),
+            .answered = reply_integer(reply_at(reply, 3)),
+            .stoppages = reply_stoppages(reply_at(reply, 4)),
+        };
+    }
+    ((queue_count_callback *)request->done)(reply ? is_bound : QUEUE_UNCONFIRMED, request->context);
+}
+
+void queue_check_in(struct queue *queue, const struct stoppage *outage, struct gate_progress *progress,
+                    queue_count_callback *done, void *context)
+{
+    struct redis_command *command = worker_script_call(queue, &check_in_script);
+
+    command_add_integer(command, progress->answered);
+    command_add(command, progress->stoppages.pause);
+    command_add(command, outage ? outage->name : "");
+    command_add_integer(command, outage ? monotonic_ms() - outage->began_ms : 0);
+    command_add_integer(command, outage ? monotonic_ms() - outage->began_ms - outage->length_ms : 0);
+    request_send(queue, command, (struct request){ on_checked_in, AS_ANY(done), context, .subject = progress });
+}
+
+void queue_publish(struct queue *queue, const struct gate_progress *progress, const struct changes *changes,
+                   queue_count_callback *done, void *context)
+{
+    struct redis_command *command = worker_script_call(queue, &publish_script);
+
+    command_add(command, progress->bookmark && progress->epoch == changes->page.epoch ? progress->bookmark : "");
+    command_add(command, changes_continue(changes) ? "" : changes->bookmark);
+    command_add_integer(command, changes->goods_count);
+    command_add_integer(command, changes->group_count);
+    command_add_snapshots(command, &changes->page);
+    request_count(queue, command, done, context);
+}
+
+void queue_recall_winners(struct queue *queue, int64_t after, int64_t until, const GPtrArray *intent_ids,
+                          queue_count_callback *done, void *context)
+{
+    struct redis_command *command = worker_script_call(queue, &recall_script);
+
+    command_add_integer(command, after);
+    if (until == RECALLED_ALL)
+        command_add(command, "all");
+    else
+        command_add_integer(command, until);
+    for (guint i = 0; i < intent_ids->len; i++)
+        command_add(command, intent_ids->pdata[i]);
     request_count(queue, command, done, context);
 }
 

@@ -2,26 +2,44 @@
 #pragma once
 
 #include "queue/queue.h"
-#include "sale/goods.h"
+#include "sale/stoppage.h"
+#include "sale/supply.h"
 
-#define GATE_PAGE_GOODS 1000
-
-/* `digest` is that of the gate's readings, empty if they may differ from any, and NULL if Redis did not confirm. */
-typedef void heartbeat_callback(const char *digest, void *context);
-void queue_heartbeat(struct queue *queue, const char *worker, bool leaving, heartbeat_callback *done, void *context);
-
-/* A reading of all goods at one instant. */
-struct gate_sync {
-    const char *token; /* unique to this sync */
-    const char *digest;
-    const struct reading *readings;
-    int count;
-    int64_t read_after_ms; /* on Redis's clock */
+enum pulse {
+    PULSE_ALIVE,
+    PULSE_VOUCHING, /* and stands by the gate's snapshots */
+    PULSE_LEAVING
 };
 
-/* Stores the page that starts at readings[first]. The count is 1 if the sync must start again from its first page. */
-void queue_sync_gate(struct queue *queue, const struct gate_sync *sync, int first, queue_count_callback *done,
+/* The count is 0 if the queue is bound to another database. */
+void queue_heartbeat(struct queue *queue, const char *worker, enum pulse pulse, queue_count_callback *done,
                      void *context);
+
+#define RECALLED_ALL (-1)
+
+/* What Redis said at the latest check-in. Starts zeroed. */
+struct gate_progress {
+    int64_t epoch;
+    char *bookmark;   /* the snapshots have every change before it; NULL if there is none */
+    int64_t recalled; /* the order id up to which the gate knows the winners, or RECALLED_ALL */
+    int64_t answered;
+    struct stoppages stoppages;
+};
+void gate_progress_clear(struct gate_progress *progress);
+
+/* Binds the queue if it is not bound, tells it of `outage` (or NULL), and updates `progress`, which it borrows until
+ * `done`. The count is 0 if the queue is bound to another database. */
+void queue_check_in(struct queue *queue, const struct stoppage *outage, struct gate_progress *progress,
+                    queue_count_callback *done, void *context);
+
+/* Stores a page of changes since `progress`. The count is 1 if the gate needs every goods again. */
+void queue_publish(struct queue *queue, const struct gate_progress *progress, const struct changes *changes,
+                   queue_count_callback *done, void *context);
+
+/* Tells the gate the winners whose order ids come after `after` and reach `until`, which may be RECALLED_ALL. The
+ * count is 0 if it did not need that page. */
+void queue_recall_winners(struct queue *queue, int64_t after, int64_t until, const GPtrArray *intent_ids,
+                          queue_count_callback *done, void *context);
 
 /* Drops a bounded number of old results. The count is 1 if there may be more. */
 void queue_trim_results(struct queue *queue, queue_count_callback *done, void *context);

@@ -1,2 +1,2 @@
-add_library(sale STATIC batch.c decide.c intent.c reply.c)
+add_library(sale STATIC batch.c decide.c intent.c reply.c supply.c)
 target_link_libraries(sale PUBLIC core)

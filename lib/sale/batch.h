@@ -1,59 +1,51 @@
-/* batch.h: entries taken from the queue together, and what is known about them so far.
+/* batch.h: intents taken from the queue together, and what is known about them so far.
  *
- * The queue fills a batch in, the store adds facts, the worker decides, the store commits, the queue publishes. */
+ * The queue fills a batch in, the store adds facts, `decide` decides, the store commits, and the queue publishes. */
 #pragma once
 
-#include "sale/goods.h"
 #include "sale/reply.h"
+#include "sale/supply.h"
 
-/* The batch's interest in one goods. */
-struct lot {
-    struct goods goods; /* only its id is set unless `exists` */
-    bool exists;
-    int64_t wanted; /* units asked for by this batch */
-    int64_t ahead;  /* units asked for by older batches */
-    int64_t taken;  /* units in decisions that are not yet committed */
-
-    /* The store's notes on the latest write. */
-    int position;
-    const char *expires_at;
-};
-
-/* One user's share of one goods that has a limit. */
-struct buyer {
+/* One buyer's share of one supply that has a limit. */
+struct holding {
     const char *user_id;
-    const struct lot *lot;
+    const struct supply *supply;
     int64_t held, taken; /* units in committed orders, and in decisions that are not yet committed */
 };
 
-/* The one decision that an id gets, however many entries carry it. */
+/* The one decision that an id gets, however often the batch has it. */
 struct decision {
-    const struct intent *any_use; /* among this batch's entries */
+    const struct intent *any_use; /* in this batch */
     struct reply reply;           /* reply.intent is the use of the id that was decided; NULL while there is none */
-    bool committed;
-    int position, order_offset; /* the store's notes on the latest write */
+    bool is_committed;
+    int order_offset; /* from the latest write's first order id */
 };
 
-struct entry {
+struct queued_intent {
     struct span payload;
-    const char *fault; /* why it can never be decided; nothing below is then meaningful but intent.id */
-    bool is_copy;      /* of an entry in an older batch, which answers for both */
-    struct lot *lot;
-    struct decision *decision;
     struct intent intent;
+    const char *fault; /* why it can never be decided; it then has no decision to speak of */
+    bool is_copy;      /* of one in an older batch, which answers for both */
+    struct decision *decision;
+
+    /* PostgreSQL is known to reject it, should it get this status. */
+    const char *rejection;
+    enum status rejected_status;
 };
 
 struct batch {
     const char *name;
-    int64_t now_ms; /* Redis's clock, at the latest claim or turn */
-    int entry_count, decision_count, lot_count;
+    const char *lease; /* the token under which it is held */
+    int64_t now_ms;    /* Redis's clock, at the latest fetch or turn */
+    int older_count;   /* unacknowledged batches before it */
+    int queued_count, decision_count;
     int repeat_count, returning_buyer_count; /* repeats met, and buyers found to hold units */
-    struct entry *entries;                   /* in queue order */
+    struct queued_intent *queued;            /* in queue order */
     struct decision *decisions;              /* in id order */
-    struct lot *lots;                        /* in order of first use */
-    GHashTable *lots_by_id;
-    GHashTable *buyers; /* a set; see batch_buyer */
-    GStringChunk *strings;
+    struct catalog catalog;                  /* its goods, and once they are read, their groups */
+    struct catalog demand_ahead;             /* the goods that older batches want */
+    bool is_demand_unknown;
+    GHashTable *holdings; /* a set; see batch_holding */
     GPtrArray *allocations;
 };
 
@@ -65,33 +57,48 @@ void batch_free(struct batch *batch);
 void *batch_own(struct batch *batch, void *allocation);
 const char *batch_copy(struct batch *batch, const char *text);
 
-/* NULL if no entry has that id or goods. */
+/* NULL if no intent has that id. */
 struct decision *batch_decision(const struct batch *batch, const char *id);
-struct lot *batch_lot(const struct batch *batch, const char *goods_id);
 
-/* Marks the entries that an older batch has too. Writing them would wait for that batch's commit, and then fail. */
+/* Sets each goods' `ahead` from demand_ahead; the store sets each group's. Until all older batches have told their
+ * demand, it is endless. */
+void batch_apply_demand(struct batch *batch, bool is_all_told);
+
+/* Marks the intents that an older batch has too. Writing them would wait for that batch's commit, and then fail. */
 void batch_mark_copies(struct batch *batch, const struct batch *older);
 
-/* Adds the buyer if new. Borrows `user_id`. */
-struct buyer *batch_buyer(struct batch *batch, const char *user_id, const struct lot *lot);
+/* Notes that PostgreSQL rejects the decision of `rejected`, and perhaps therefore that of every same purchase. */
+void batch_reject(struct batch *batch, struct queued_intent *rejected, const char *cause, bool same_purchases_too);
 
-#define FOR_EACH_ENTRY(each, batch)                                                                                    \
-    for (struct entry *each = (batch)->entries; (each) < (batch)->entries + (batch)->entry_count; (each)++)
+/* Adds the holding if new. Borrows `user_id`. */
+struct holding *batch_holding(struct batch *batch, const char *user_id, const struct supply *supply);
+
+/* When a sale window is judged. A stamp from the future counts as now. */
+static inline int64_t batch_time_of(const struct batch *batch, const struct intent *intent)
+{
+    return intent->queued_at_ms == NO_STAMP ? batch->now_ms : MIN(intent->queued_at_ms, batch->now_ms);
+}
+
+/* Whether any goods of the intent, or any of their groups, limits a buyer. */
+bool intent_is_limited(const struct intent *intent);
+
+#define FOR_EACH_QUEUED(each, batch)                                                                                   \
+    for (struct queued_intent *each = (batch)->queued; (each) < (batch)->queued + (batch)->queued_count; (each)++)
 #define FOR_EACH_DECISION(each, batch)                                                                                 \
     for (struct decision *each = (batch)->decisions; (each) < (batch)->decisions + (batch)->decision_count; (each)++)
-#define FOR_EACH_LOT(each, batch)                                                                                      \
-    for (struct lot *each = (batch)->lots; (each) < (batch)->lots + (batch)->lot_count; (each)++)
 
-/* Whether this entry is the one behind a decision that is made but not yet committed. */
-static inline bool entry_awaits_commit(const struct entry *entry)
+/* Whether this is the intent behind a decision that is made but not yet committed. */
+static inline bool awaits_commit(const struct queued_intent *queued)
 {
-    return !entry->fault && !entry->decision->committed && entry->decision->reply.intent == &entry->intent;
+    return !queued->fault && !queued->decision->is_committed && queued->decision->reply.intent == &queued->intent;
 }
 
-/* Once the batch is settled: whether this entry becomes a dead letter, being invalid or in conflict with its id's
- * first use. */
-static inline bool entry_is_dead(const struct entry *entry)
+/* Once the batch is settled: whether it becomes a dead letter, being invalid or in conflict with its id's first use. */
+static inline bool is_dead_letter(const struct queued_intent *queued)
 {
-    return entry->fault || (!entry->is_copy && entry->decision->reply.intent != &entry->intent &&
-                            !intent_same_purchase(entry->decision->reply.intent, &entry->intent));
+    return queued->fault || (!queued->is_copy && queued->decision->reply.intent != &queued->intent &&
+                             !is_same_purchase(queued->decision->reply.intent, &queued->intent));
 }
+
+typedef struct batch batch_handle;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(batch_handle, batch_free)

@@ -1,4 +1,7 @@
-/* decide.h: who gets what. No I/O and no clock: the same batch and facts always give the same decisions. */
+/* decide.h: who gets what. No I/O and no clock: the same batch and facts always give the same decisions.
+ *
+ * An intent's items are summed into one claim on each of their goods and groups. It is accepted if every claim fits,
+ * and then takes them all. */
 #pragma once
 
 #include "sale/batch.h"
@@ -6,6 +9,9 @@
 /* Forgets the decisions that are not committed, and makes up to `at_most` afresh, in queue order. Returns how many. */
 int decide(struct batch *batch, int at_most);
 
-/* Whether those decisions leave enough of each goods that they take for everyone in an older batch. Until they do,
- * committing them could put a later buyer before an earlier one. */
+/* The same for this one alone, as if it were first. False if it needs no decision. */
+bool decide_alone(struct batch *batch, struct queued_intent *queued);
+
+/* Whether the decisions leave enough of each supply that they take for everyone in an older batch. Until they do,
+ * committing them could put a later buyer before an earlier one. The write checks this again. */
 bool spares_those_ahead(const struct batch *batch);

@@ -1,9 +1,27 @@
 #include "sale/intent.h"
 
-#include "core/clock.h"
+#include <stdlib.h>
 
-#define ONE_OBJECT_A_LINE "send each intent as one JSON object on a line of its own (jq -c can convert)"
-#define MAX_HUGE_INTEGERS 16
+#include "core/clock.h"
+#include "core/decimal.h"
+
+#define EARLIEST_STAMP_MS INT64_C(1577836800000) /* 2020. Anything less is in another unit, or no time at all. */
+#define UP_TO_QUANTITY_MAX "1,000,000"
+
+/* An intent as far as it is read. Its text is borrowed from the tokens. */
+struct draft {
+    enum intent_source source;
+    struct intent *intent;
+    struct span id, user_id;
+    const struct token *basket;
+    const char *plain_field; /* one that was given, and that has no place beside `basket` */
+    int item_count;
+    struct draft_item {
+        struct span goods_id;
+        int64_t quantity;
+        char max_price[DECIMAL_MAX_CHARS + 1];
+    } * items;
+};
 
 const char *id_fault(struct span id)
 {
@@ -23,177 +41,282 @@ const char *id_fault(struct span id)
     return NULL;
 }
 
-static const char *read_id(const json_t *value, char id[ID_MAX_BYTES + 1])
+static bool is_integer(const struct token *value)
 {
-    if (json_is_integer(value)) {
-        snprintf(id, ID_MAX_BYTES + 1, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-        return NULL;
-    }
-    if (!json_is_string(value))
-        return "must be a string or an integer";
+    size_t length = value->kind == TOKEN_NUMBER && value->text.bytes[0] == '-';
 
-    struct span text = { json_string_value(value), json_string_length(value) };
-    const char *fault = id_fault(text);
+    while (length < value->text.length && g_ascii_isdigit(value->text.bytes[length]))
+        length++;
+    return value->kind == TOKEN_NUMBER && length == value->text.length;
+}
+
+static const char *read_id(const struct token *value, struct span *id)
+{
+    const char *fault =
+        value->kind == TOKEN_STRING || is_integer(value) ? id_fault(value->text) : "must be a string or an integer";
+
     if (!fault)
-        memcpy(id, text.bytes, text.length + 1);
+        *id = value->text;
     return fault;
 }
 
-static bool read_whole_number(const json_t *value, int64_t min, int64_t max, int64_t *whole)
+static bool read_amount(const struct token *value, char plain[DECIMAL_MAX_CHARS + 1])
 {
-    if (json_is_string(value))
-        return text_to_count(json_string_value(value), min, max, whole);
+    return (value->kind == TOKEN_NUMBER || value->kind == TOKEN_STRING) && decimal_make_plain(value->text, plain);
+}
 
-    double number = json_number_value(value);
-    if (!json_is_number(value) || number < (double)min || number > (double)max)
+/* A number may end in .0, but a string not: "1.000" could be a thousand. */
+static bool read_whole_number(const struct token *value, int64_t min, int64_t max, int64_t *whole)
+{
+    char plain[DECIMAL_MAX_CHARS + 1], *rest;
+
+    if (!read_amount(value, plain))
         return false;
-    *whole = (int64_t)number;
-    return (double)*whole == number;
+    int64_t number = strtoll(plain, &rest, 10);
+    if (number < min || number > max || (value->kind == TOKEN_STRING ? *rest : rest[strspn(rest, ".0")]))
+        return false;
+    *whole = number;
+    return true;
 }
 
-/* Finds the text of the only object that a valid intent can have inside it, and returns how deep the intent nests. */
-static int find_meta(struct span json, struct span *meta)
+static const char *read_meta(const struct token *value, struct span *meta)
 {
-    int depth = 0, deepest = 0;
-    bool in_string = false;
+    int64_t zeros = 0;
 
-    for (const char *at = json.bytes, *end = at + json.length; at < end; at++) {
-        if (in_string) {
-            in_string = *at != '"';
-            at += *at == '\\';
-        } else if (*at == '"') {
-            in_string = true;
-        } else if (*at == '{' || *at == '[') {
-            if (++depth == 2)
-                meta->bytes = at;
-            deepest = MAX(deepest, depth);
-        } else if ((*at == '}' || *at == ']') && depth-- == 2) {
-            meta->length = at + 1 - meta->bytes;
-        }
-    }
-    return deepest;
-}
-
-static const char *read_meta(const json_t *value, struct span json, struct span *meta)
-{
-    if (json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0))
-        return NULL;
-    if (!json_is_object(value))
+    if (value->kind == TOKEN_ARRAY && value->inner_count == 0)
+        return NULL; /* how PHP writes an empty object */
+    if (value->kind != TOKEN_OBJECT)
         return "must be an object";
-    if (find_meta(json, meta) > INTENT_MAX_DEPTH)
-        return "is nested more than " G_STRINGIFY(INTENT_MAX_DEPTH) " levels deep";
+    for (const struct token *inner = value + 1; inner <= value + value->inner_count; inner++)
+        zeros += inner->kind == TOKEN_NUMBER ? abs(decimal_exponent(inner->text)) : 0;
+    if (zeros > INTENT_MAX_BYTES)
+        return "overflows numeric limits: written without exponents, as they are stored, its numbers pass 16 KiB";
+    *meta = value->text;
     return NULL;
 }
 
-static const char *read_field(struct intent *intent, const char *name, const json_t *value, struct span json,
-                              enum intent_source source)
+static const char UNKNOWN_IN_ITEM[] = "is an unknown field; an item has goods_id, quantity and max_price";
+
+static const char *read_item_field(struct draft_item *item, const struct token *field)
 {
-    if (g_str_equal(name, "id"))
-        return read_id(value, intent->id);
-    if (g_str_equal(name, "user_id"))
-        return read_id(value, intent->user_id);
-    if (g_str_equal(name, "goods_id"))
-        return read_id(value, intent->goods_id);
-    if (g_str_equal(name, "meta"))
-        return read_meta(value, json, &intent->meta);
-    if (g_str_equal(name, "quantity")) {
-        bool valid = read_whole_number(value, 1, QUANTITY_MAX, &intent->quantity);
-        return valid ? NULL : "must be a whole number from 1 to 1,000,000";
-    }
-    if (!g_str_equal(name, "queued_at"))
-        return "is an unknown field; an intent has id, user_id, goods_id, quantity and meta";
-    if (source != INTENT_FROM_QUEUE)
-        return "is stamped by the producer; leave it out";
-    return read_whole_number(value, 0, MAX_UNIX_MS, &intent->queued_at_ms) ? NULL : "must be whole Unix milliseconds";
+    bool is_left_out = field->kind == TOKEN_NULL;
+
+    if (span_equals(field->key, "goods_id"))
+        return is_left_out ? NULL : read_id(field, &item->goods_id);
+    if (span_equals(field->key, "quantity"))
+        return is_left_out || read_whole_number(field, 1, QUANTITY_MAX, &item->quantity)
+                   ? NULL
+                   : "must be a whole number from 1 to " UP_TO_QUANTITY_MAX;
+    if (span_equals(field->key, "max_price"))
+        return is_left_out || read_amount(field, item->max_price) ? NULL
+                                                                  : "must be an amount of 0 or more, such as 80.00";
+    return UNKNOWN_IN_ITEM;
 }
 
-static char *read_fields(struct intent *intent, json_t *object, struct span json, enum intent_source source)
+static const char *read_field(struct draft *draft, const struct token *field)
+{
+    bool is_left_out = field->kind == TOKEN_NULL;
+
+    if (span_equals(field->key, "id"))
+        return is_left_out ? NULL : read_id(field, &draft->id);
+    if (span_equals(field->key, "user_id"))
+        return read_id(field, &draft->user_id);
+    if (span_equals(field->key, "meta"))
+        return is_left_out ? NULL : read_meta(field, &draft->intent->meta);
+    if (span_equals(field->key, "items")) {
+        draft->basket = is_left_out ? NULL : field;
+        return NULL;
+    }
+    if (span_equals(field->key, "queued_at")) {
+        if (is_left_out || draft->source != INTENT_FROM_QUEUE)
+            return is_left_out ? NULL : "is stamped by the producer; leave it out";
+        return read_whole_number(field, EARLIEST_STAMP_MS, MAX_UNIX_MS, &draft->intent->queued_at_ms)
+                   ? NULL
+                   : "must be whole Unix milliseconds (not seconds), from 2020 on";
+    }
+
+    const char *fault = read_item_field(draft->items, field);
+    if (fault == UNKNOWN_IN_ITEM)
+        return draft->source == INTENT_FROM_REPLY
+                   ? NULL
+                   : "is an unknown field; an intent has id, user_id, meta, and either items or goods_id, quantity and "
+                     "max_price";
+    if (!is_left_out && draft->source != INTENT_FROM_REPLY)
+        draft->plain_field = span_equals(field->key, "goods_id")   ? "goods_id"
+                             : span_equals(field->key, "quantity") ? "quantity"
+                                                                   : "max_price";
+    return fault;
+}
+
+static char *explain(const char *place, const struct token *field, const char *fault)
+{
+    return g_strdup_printf("%s\"%.*s\" %s", place, (int)MIN(field->key.length, 64), field->key.bytes, fault);
+}
+
+static void begin_item(struct draft_item *item)
+{
+    item->goods_id = span_of("");
+    item->quantity = 1;
+    item->max_price[0] = '\0';
+}
+
+/* Adds the draft's next item to an earlier one for the same goods, or else moves it to its place among them. */
+static bool sort_in(struct draft *draft)
+{
+    struct draft_item item = draft->items[draft->item_count], *place = draft->items, *end = place + draft->item_count;
+
+    while (place < end && span_compare(place->goods_id, item.goods_id) < 0)
+        place++;
+    if (place == end || span_compare(place->goods_id, item.goods_id) > 0) {
+        memmove(place + 1, place, (end - place) * sizeof item);
+        *place = item;
+        draft->item_count++;
+        return true;
+    }
+    if (*item.max_price && (!*place->max_price || decimal_compare(item.max_price, place->max_price) < 0))
+        memcpy(place->max_price, item.max_price, sizeof item.max_price);
+    return (place->quantity += item.quantity) <= QUANTITY_MAX;
+}
+
+static char *read_item(struct draft *draft, const struct token *object, int number)
+{
+    struct draft_item *item = &draft->items[draft->item_count];
+
+    if (object->kind != TOKEN_OBJECT)
+        return g_strdup_printf("item %d must be an object, such as {\"goods_id\":\"phone\",\"quantity\":2}", number);
+    begin_item(item);
+    FOR_EACH_CHILD (field, object) {
+        const char *fault = read_item_field(item, field);
+
+        if (fault && draft->source != INTENT_FROM_REPLY) {
+            g_autofree char *place = g_strdup_printf("item %d: ", number);
+            return explain(place, field, fault);
+        }
+    }
+    if (!item->goods_id.length)
+        return g_strdup_printf("item %d: \"goods_id\" is required", number);
+    if (!sort_in(draft))
+        return g_strdup_printf("item %d: \"quantity\" brings the sum for its goods past " UP_TO_QUANTITY_MAX, number);
+    return NULL;
+}
+
+static char *read_basket(struct draft *draft)
+{
+    char *fault = NULL;
+    int count = 0, number = 0;
+
+    if (draft->plain_field)
+        return g_strdup_printf("\"%s\" cannot stand beside \"items\"; put it in an item", draft->plain_field);
+    FOR_EACH_CHILD (object, draft->basket)
+        count++;
+    if (draft->basket->kind != TOKEN_ARRAY || count == 0 || count > BASKET_MAX_ITEMS)
+        return g_strdup("\"items\" must be a list of 1 to " G_STRINGIFY(BASKET_MAX_ITEMS) " items");
+    FOR_EACH_CHILD (object, draft->basket)
+        fault = fault ? fault : read_item(draft, object, ++number);
+    return fault;
+}
+
+static char *read_draft(struct draft *draft, const struct token *object)
 {
     char *first_fault = NULL;
-    const char *name;
-    json_t *value;
 
     /* Read on past a fault, so that the reply can carry the id. */
-    json_object_foreach (object, name, value) {
-        const char *fault = read_field(intent, name, value, json, source);
+    begin_item(draft->items);
+    FOR_EACH_CHILD (field, object) {
+        const char *fault = read_field(draft, field);
         if (fault && !first_fault)
-            first_fault = g_strdup_printf("\"%.64s\" %s", name, fault);
+            first_fault = explain("", field, fault);
     }
     if (first_fault)
         return first_fault;
-    if (!*intent->user_id)
+    if (!draft->user_id.length)
         return g_strdup("\"user_id\" is required");
-    if (!*intent->goods_id)
-        return g_strdup("\"goods_id\" is required");
-    if (!*intent->id && source != INTENT_FROM_REQUEST)
+    if (!draft->basket && !draft->items->goods_id.length)
+        return g_strdup("\"goods_id\" is required, or \"items\"");
+    if (!draft->id.length && draft->source != INTENT_FROM_REQUEST)
         return g_strdup("\"id\" is required, so that sending the intent again is safe");
-    return NULL;
+    draft->item_count = !draft->basket;
+    return draft->basket ? read_basket(draft) : NULL;
 }
 
-/* jansson stops at an integer beyond 64 signed bits, such as an unsigned snowflake id. Quoted, it is exact. */
-static json_t *load_exactly(struct span json, json_error_t *error)
+static const char *put(char **room, struct span text)
 {
-    g_autoptr(GString) quoted = NULL;
+    char *copy = *room;
 
-    for (int huge_integers = 0;; huge_integers++) {
-        json_t *root = json_loadb(json.bytes, json.length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, error);
-        if (root || json_error_code(error) != json_error_numeric_overflow || !strstr(error->text, "integer") ||
-            huge_integers == MAX_HUGE_INTEGERS)
-            return root;
+    *room = mempcpy(copy, text.bytes, text.length);
+    *(*room)++ = '\0';
+    return copy;
+}
 
-        int start = error->position;
-        while (start > 0 && (g_ascii_isdigit(json.bytes[start - 1]) || json.bytes[start - 1] == '-'))
-            start--;
-        if (!quoted)
-            quoted = g_string_new_len(json.bytes, (gssize)json.length);
-        g_string_insert_c(quoted, error->position, '"');
-        g_string_insert_c(quoted, start, '"');
-        json = (struct span){ quoted->str, quoted->len };
+static void copy_draft(struct intent *intent, const struct draft *draft)
+{
+    size_t text_bytes = draft->id.length + draft->user_id.length + 2;
+
+    for (int i = 0; i < draft->item_count; i++)
+        text_bytes += draft->items[i].goods_id.length + strlen(draft->items[i].max_price) + 2;
+    intent->items = g_malloc(draft->item_count * sizeof *intent->items + text_bytes);
+    intent->item_count = draft->item_count;
+    intent->is_basket = draft->basket != NULL;
+
+    char *room = (char *)(intent->items + draft->item_count);
+    intent->id = put(&room, draft->id);
+    intent->user_id = put(&room, draft->user_id);
+    for (int i = 0; i < draft->item_count; i++) {
+        const struct draft_item *item = &draft->items[i];
+
+        intent->items[i] = (struct item){ .goods_id = put(&room, item->goods_id), .quantity = item->quantity };
+        intent->items[i].max_price = *item->max_price ? put(&room, span_of(item->max_price)) : NULL;
     }
 }
 
-static char *explain_syntax(const json_error_t *error)
+static const struct intent blank_intent = { .id = "", .user_id = "", .queued_at_ms = NO_STAMP };
+
+char *intent_read(struct intent *intent, const struct token *object, enum intent_source source)
 {
-    if (json_error_code(error) == json_error_stack_overflow)
-        return g_strdup("the intent is nested more than " G_STRINGIFY(INTENT_MAX_DEPTH) " levels deep");
-    if (json_error_code(error) == json_error_null_character)
-        return g_strdup("text must not contain NUL (\\u0000)");
-    if (json_error_code(error) == json_error_invalid_utf8)
-        return g_strdup_printf("not valid UTF-8: %s", error->text);
-    if (json_error_code(error) == json_error_premature_end_of_input ||
-        json_error_code(error) == json_error_end_of_input_expected)
-        return g_strdup_printf("not valid JSON: %s; " ONE_OBJECT_A_LINE, error->text);
-    return g_strdup_printf("not valid JSON: %s", error->text);
+    struct draft_item items[BASKET_MAX_ITEMS];
+    struct draft draft = { source, intent, span_of(""), span_of(""), .items = items };
+
+    *intent = blank_intent;
+    if (object->kind != TOKEN_OBJECT)
+        return g_strdup("an intent must be a JSON object");
+    char *fault = read_draft(&draft, object);
+    copy_draft(intent, &draft);
+    return fault;
 }
 
 char *intent_parse(struct intent *intent, struct span json, enum intent_source source)
 {
-    json_error_t error;
+    char *fault;
 
-    intent->id[0] = intent->user_id[0] = intent->goods_id[0] = '\0';
-    intent->quantity = 1;
-    intent->queued_at_ms = NO_STAMP;
-    intent->meta = (struct span){ 0 };
-
+    *intent = blank_intent;
     json = span_trim(json);
     if (json.length == 0)
         return g_strdup("the intent is empty");
     if (json.bytes[0] == '[')
-        return g_strdup("an intent is a JSON object, not an array; " ONE_OBJECT_A_LINE);
+        return g_strdup("an intent is a JSON object, not an array; send each on a line of its own (jq -c '.[]')");
     if (json.length > (source == INTENT_FROM_QUEUE ? QUEUED_INTENT_MAX_BYTES : INTENT_MAX_BYTES))
         return g_strdup(INTENT_TOO_LARGE);
-    if (memchr(json.bytes, '\0', json.length))
-        return g_strdup("the intent contains a NUL byte; it must be UTF-8 text");
 
-    g_autoptr(json_t) root = load_exactly(json, &error);
-    if (!root)
-        return explain_syntax(&error);
-    if (!json_is_object(root))
-        return g_strdup("an intent must be a JSON object");
-    return read_fields(intent, root, json, source);
+    const struct token *root = tokens_read(json, &fault);
+    return root ? intent_read(intent, root, source) : fault;
 }
 
-bool intent_same_purchase(const struct intent *a, const struct intent *b)
+void intent_init_id(struct intent *intent, struct span id)
 {
-    return a->quantity == b->quantity && g_str_equal(a->user_id, b->user_id) && g_str_equal(a->goods_id, b->goods_id);
+    *intent = blank_intent;
+    copy_draft(intent, &(struct draft){ .id = id, .user_id = span_of("") });
+}
+
+void intent_clear(struct intent *intent)
+{
+    g_free(intent->items);
+    *intent = blank_intent;
+}
+
+char *item_option_split(const char *option, const char **quantity)
+{
+    const char *equals = strrchr(option, '=');
+
+    *quantity = equals ? equals + 1 : NULL;
+    return g_strndup(option, equals ? (size_t)(equals - option) : strlen(option));
 }

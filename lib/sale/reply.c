@@ -1,12 +1,12 @@
 #include "sale/reply.h"
 
-#define STATUS_MEMBER "\"status\":\""
-
 const struct status_meaning statuses[STATUS_COUNT] = {
     [STATUS_ACCEPTED] = { "accepted", 200, EXIT_DONE },
     [STATUS_SOLD_OUT] = { "sold_out", 409, EXIT_REFUSED },
     [STATUS_LIMIT_REACHED] = { "limit_reached", 409, EXIT_REFUSED },
     [STATUS_NOT_ON_SALE] = { "not_on_sale", 409, EXIT_REFUSED },
+    [STATUS_PRICE_CHANGED] = { "price_changed", 409, EXIT_REFUSED },
+    [STATUS_MIXED_CURRENCIES] = { "mixed_currencies", 409, EXIT_REFUSED },
     [STATUS_UNKNOWN_GOODS] = { "unknown_goods", 409, EXIT_REFUSED },
     [STATUS_QUEUED] = { "queued", 202, EXIT_DONE },
     [STATUS_CONFLICT] = { "conflict", 422, EXIT_REFUSED },
@@ -19,19 +19,10 @@ const struct status_meaning statuses[STATUS_COUNT] = {
 enum status status_named(struct span name)
 {
     for (enum status status = 0; status < STATUS_COUNT; status++) {
-        if (strncmp(statuses[status].name, name.bytes, name.length) == 0 && !statuses[status].name[name.length])
+        if (span_equals(name, statuses[status].name))
             return status;
     }
     return STATUS_UNAVAILABLE;
-}
-
-/* An id cannot fake the member, because its own quotes are escaped. */
-enum status reply_json_status(const char *json)
-{
-    const char *member = strstr(json, STATUS_MEMBER);
-    const char *name = member ? member + strlen(STATUS_MEMBER) : "";
-
-    return status_named((struct span){ name, strcspn(name, "\"") });
 }
 
 static inline void append_text_member(GString *out, const char *prefix, const char *text)
@@ -50,11 +41,66 @@ static inline void append_number_member(GString *out, const char *prefix, int64_
     }
 }
 
-void reply_append_purchase(GString *out, const struct intent *intent)
+static void append_item(GString *out, const struct item *item)
+{
+    append_text_member(out, "\"goods_id\":", item->goods_id);
+    append_number_member(out, ",\"quantity\":", item->quantity);
+}
+
+static void append_basket(GString *out, const struct intent *intent, bool with_prices)
+{
+    FOR_EACH_ITEM (item, intent) {
+        text_append(out, item == intent->items ? ",\"items\":[{" : "},{");
+        append_item(out, item);
+        append_text_member(out, ",\"price\":", with_prices ? item->price : NULL);
+    }
+    text_append(out, "}]");
+}
+
+/* Redis keeps these for the ids that wait, so their spelling must not change. */
+void fingerprint_append(GString *out, const struct intent *intent)
 {
     append_text_member(out, ",\"user_id\":", intent->user_id);
-    append_text_member(out, ",\"goods_id\":", intent->goods_id);
-    append_number_member(out, ",\"quantity\":", intent->quantity);
+    if (intent->is_basket)
+        append_basket(out, intent, false);
+    else
+        append_item(g_string_append_c(out, ','), intent->items);
+}
+
+bool is_same_purchase(const struct intent *a, const struct intent *b)
+{
+    g_autoptr(GString) both = g_string_sized_new(4 * ID_MAX_BYTES);
+
+    fingerprint_append(both, a);
+    size_t length = both->len;
+    fingerprint_append(both, b);
+    return both->len == 2 * length && memcmp(both->str, both->str + length, length) == 0;
+}
+
+void reply_append_details(GString *out, const struct reply *reply)
+{
+    if (reply->intent->is_basket) {
+        append_text_member(out, ",\"goods_id\":", reply->goods_id);
+        append_basket(out, reply->intent, reply->status == STATUS_ACCEPTED);
+    }
+    append_text_member(out, ",\"group\":", reply->group);
+}
+
+static void append_decision(GString *out, const struct reply *reply)
+{
+    const struct intent *intent = reply->intent;
+
+    append_text_member(out, ",\"user_id\":", intent->user_id);
+    if (!intent->is_basket)
+        append_item(g_string_append_c(out, ','), intent->items);
+    if (reply->status == STATUS_ACCEPTED) {
+        append_number_member(out, ",\"order_id\":", reply->order_id);
+        append_text_member(out, ",\"price\":", intent->is_basket ? NULL : intent->items->price);
+        append_text_member(out, ",\"total\":", reply->total);
+        append_text_member(out, ",\"currency\":", reply->currency);
+        append_text_member(out, ",\"expires_at\":", reply->expires_at);
+    }
+    reply_append_details(out, reply);
 }
 
 void reply_append_json(GString *out, const struct reply *reply)
@@ -64,20 +110,37 @@ void reply_append_json(GString *out, const struct reply *reply)
         return;
     }
     append_text_member(out, "{\"id\":", *reply->intent->id ? reply->intent->id : NULL);
-    text_append(out, *reply->intent->id ? "," STATUS_MEMBER : "{" STATUS_MEMBER);
+    text_append(out, *reply->intent->id ? ",\"status\":\"" : "{\"status\":\"");
     text_append(out, statuses[reply->status].name);
     g_string_append_c(out, '"');
 
     if (reply->status < DECISION_STATUS_COUNT)
-        reply_append_purchase(out, reply->intent);
+        append_decision(out, reply);
     append_number_member(out, ",\"position\":", reply->position);
-    append_number_member(out, ",\"order_id\":", reply->order_id);
-    append_text_member(out, ",\"price\":", reply->price);
-    append_text_member(out, ",\"expires_at\":", reply->expires_at);
     if (reply->error) {
         g_autofree char *printable = text_printable(span_of(reply->error));
         append_text_member(out, ",\"error\":", printable);
     }
     append_number_member(out, ",\"line\":", reply->line);
     g_string_append_c(out, '}');
+}
+
+struct reply reply_parse(struct span json, struct intent *decided)
+{
+    g_autofree char *fault = NULL;
+    const struct token *object = tokens_read(json, &fault);
+    const struct token *status = object ? token_member(object, "status") : NULL;
+    struct reply reply = { .status = status ? status_named(status->text) : STATUS_UNAVAILABLE };
+
+    *decided = (struct intent){ 0 };
+    if (reply.status >= DECISION_STATUS_COUNT)
+        return reply;
+    fault = intent_read(decided, object, INTENT_FROM_REPLY);
+    if (fault)
+        return (struct reply){ .status = STATUS_UNAVAILABLE };
+
+    const struct token *order_id = token_member(object, "order_id");
+    reply.order_id = order_id ? g_ascii_strtoll(order_id->text.bytes, NULL, 10) : 0;
+    reply.intent = decided;
+    return reply;
 }

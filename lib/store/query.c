@@ -4,7 +4,7 @@
 
 #include "store/store.h"
 
-#define MAX_PARAMETERS 24
+#define MAX_PARAMETERS 40
 #define POSTGRES_EPOCH_US INT64_C(946684800000000) /* 2000-01-01 */
 #define JSONB_VERSION 1
 
@@ -22,6 +22,7 @@ struct array {
 struct query {
     const char *sql;
     int deadline_ms, count;
+    bool allows_any_schema;
     struct array parameters[MAX_PARAMETERS];
 };
 
@@ -53,6 +54,16 @@ int query_deadline_ms(const struct query *query)
     return query->deadline_ms;
 }
 
+void query_allow_any_schema(struct query *query)
+{
+    query->allows_any_schema = true;
+}
+
+bool query_needs_schema(const struct query *query)
+{
+    return !query->allows_any_schema;
+}
+
 static struct array *add_parameter(struct query *query, struct array parameter)
 {
     g_assert(query->count < MAX_PARAMETERS);
@@ -63,6 +74,14 @@ static struct array *add_parameter(struct query *query, struct array parameter)
 void query_add_text(struct query *query, const char *text)
 {
     add_parameter(query, (struct array){ .bytes = text ? g_string_new(text) : NULL });
+}
+
+void query_add_integer(struct query *query, int64_t value)
+{
+    GString *digits = g_string_new(NULL);
+
+    text_append_integer(digits, value);
+    add_parameter(query, (struct array){ .bytes = digits });
 }
 
 struct array *query_add_array(struct query *query, enum element_type type)
@@ -99,8 +118,12 @@ void array_add_null(struct array *array)
 
 void array_add_text(struct array *array, const char *text)
 {
-    struct span bytes = span_of(text);
+    if (!text) {
+        array_add_null(array);
+        return;
+    }
 
+    struct span bytes = span_of(text);
     begin_element(array, (int32_t)bytes.length);
     text_append_span(array->bytes, bytes);
 }
@@ -131,6 +154,10 @@ void array_add_interval(struct array *array, int64_t microseconds)
 
 void array_add_jsonb(struct array *array, struct span json)
 {
+    if (!json.length) {
+        array_add_null(array);
+        return;
+    }
     begin_element(array, (int32_t)json.length + 1);
     g_string_append_c(array->bytes, JSONB_VERSION);
     text_append_span(array->bytes, json);
@@ -171,6 +198,11 @@ const char *rows_text(const struct rows *rows, int row, int column)
     return PQgetvalue((const PGresult *)rows, row, column);
 }
 
+const char *rows_text_or_null(const struct rows *rows, int row, int column)
+{
+    return rows_is_null(rows, row, column) ? NULL : rows_text(rows, row, column);
+}
+
 static int64_t read_big_endian(const char *bytes, int length)
 {
     uint64_t value = bytes[0] & 0x80 ? UINT64_MAX : 0;
@@ -192,10 +224,31 @@ int64_t rows_unix_us(const struct rows *rows, int row, int column)
     return CLAMP(rows_integer(rows, row, column, 0), -POSTGRES_EPOCH_US, INT64_MAX / 2) + POSTGRES_EPOCH_US;
 }
 
-int64_t rows_bigint_element(const struct rows *rows, int row, int column, int index)
+struct elements rows_array(const struct rows *rows, int row, int column)
 {
-    size_t offset = sizeof(struct array_header) + index * (sizeof(int32_t) + sizeof(int64_t)) + sizeof(int32_t);
+    const char *bytes = rows_text(rows, row, column);
 
-    g_assert(offset + sizeof(int64_t) <= (size_t)PQgetlength((const PGresult *)rows, row, column));
-    return read_big_endian(rows_text(rows, row, column) + offset, sizeof(int64_t));
+    /* An empty array has no dimension, and so a shorter header. */
+    if ((size_t)PQgetlength((const PGresult *)rows, row, column) < sizeof(struct array_header))
+        return (struct elements){ 0 };
+    return (struct elements){ (int)read_big_endian(bytes + offsetof(struct array_header, count), sizeof(int32_t)),
+                              bytes + sizeof(struct array_header) };
+}
+
+struct span elements_next(struct elements *elements)
+{
+    g_assert(elements->count > 0);
+    int64_t length = read_big_endian(elements->next, sizeof(int32_t));
+    const char *bytes = elements->next + sizeof(int32_t);
+
+    elements->count--;
+    elements->next = bytes + MAX(length, 0);
+    return length < 0 ? (struct span){ 0 } : (struct span){ bytes, length };
+}
+
+int64_t elements_next_integer(struct elements *elements)
+{
+    struct span element = elements_next(elements);
+
+    return element.bytes ? read_big_endian(element.bytes, (int)element.length) : 0;
 }

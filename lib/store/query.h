@@ -11,9 +11,11 @@ struct rows;
 struct query *query_new(const char *sql);
 void query_free(struct query *query);
 void query_set_deadline(struct query *query, int deadline_ms);
+void query_allow_any_schema(struct query *query);
 
 /* The next parameter, in text form, of whatever type the statement gives it. NULL is NULL. */
 void query_add_text(struct query *query, const char *text);
+void query_add_integer(struct query *query, int64_t value);
 
 /* The next parameter as a one-dimensional array, to be filled until the query is sent. */
 enum element_type {
@@ -27,23 +29,33 @@ enum element_type {
 struct array;
 struct array *query_add_array(struct query *query, enum element_type type);
 void array_add_null(struct array *array);
-void array_add_text(struct array *array, const char *text);
+void array_add_text(struct array *array, const char *text); /* NULL is NULL */
 void array_add_integer(struct array *array, int32_t value);
 void array_add_bigint(struct array *array, int64_t value);
 void array_add_timestamptz(struct array *array, int64_t unix_ms);
 void array_add_interval(struct array *array, int64_t microseconds);
-void array_add_jsonb(struct array *array, struct span json);
+void array_add_jsonb(struct array *array, struct span json); /* empty is NULL */
 
 int rows_count(const struct rows *rows);
 bool rows_is_null(const struct rows *rows, int row, int column);
 const char *rows_text(const struct rows *rows, int row, int column); /* "" for NULL */
+const char *rows_text_or_null(const struct rows *rows, int row, int column);
 
 /* A boolean or an integer of any width. */
 int64_t rows_integer(const struct rows *rows, int row, int column, int64_t if_null);
 int64_t rows_unix_us(const struct rows *rows, int row, int column);
-int64_t rows_bigint_element(const struct rows *rows, int row, int column, int index);
+
+/* What is left to read of a one-dimensional array. NULL has no elements. */
+struct elements {
+    int count;
+    const char *next;
+};
+struct elements rows_array(const struct rows *rows, int row, int column);
+struct span elements_next(struct elements *elements); /* no bytes for NULL */
+int64_t elements_next_integer(struct elements *elements);
 
 /* For store.c. */
 struct pg_conn;
 void query_send(struct query *query, struct pg_conn *connection);
 int query_deadline_ms(const struct query *query);
+bool query_needs_schema(const struct query *query);

@@ -14,8 +14,10 @@ struct store_request {
 
 void store_request(struct query *query, struct store_request request);
 
-/* Where a request of several queries keeps itself in between. */
-struct store_request *store_pending_request(struct store *store);
+/* Adds two parameters: the table and the constraint that the latest call failed on. */
+void store_add_failed_constraint(const struct store *store, struct query *query);
+
+#define READ_ONLY "the database is read-only"
 
 enum store_outcome store_fail(struct store *store, enum store_outcome outcome, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

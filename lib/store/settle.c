@@ -1,150 +1,67 @@
 #include "store/settle.h"
 
 #include "core/clock.h"
-#include "settle_sql.h"
+#include "settle_arguments_sql.h"
+#include "store/facts.h"
 #include "store/request.h"
 
-struct reading rows_reading(const struct rows *rows, int row)
+/* Each add_* function fills in one of the lists in migrations/functions/_lists.sql. */
+
+static bool becomes_order(const struct queued_intent *queued)
 {
-    return (struct reading){ .goods_id = rows_text(rows, row, 0),
-                             .stock = rows_integer(rows, row, 1, 0),
-                             .on_sale = rows_integer(rows, row, 2, false),
-                             .starts_at_ms = rows_integer(rows, row, 3, NO_TIME),
-                             .ends_at_ms = rows_integer(rows, row, 4, NO_TIME) };
+    return awaits_commit(queued) && queued->decision->reply.status == STATUS_ACCEPTED;
 }
 
-static enum store_outcome take_goods(const struct rows *rows, const struct store_request *request)
-{
-    struct batch *batch = request->subject;
-
-    FOR_EACH_LOT (lot, batch)
-        lot->exists = false;
-    for (int row = 0; row < rows_count(rows); row++) {
-        struct reading reading = rows_reading(rows, row);
-        struct lot *lot = batch_lot(batch, reading.goods_id);
-
-        reading.goods_id = lot->goods.reading.goods_id;
-        lot->exists = true;
-        lot->goods = (struct goods){ .reading = reading,
-                                     .per_user_limit = rows_integer(rows, row, 5, 0),
-                                     .price = batch_copy(batch, rows_text(rows, row, 6)),
-                                     .pay_within_us = rows_integer(rows, row, 7, 0),
-                                     .terms = rows_integer(rows, row, 8, 0) };
-    }
-    return STORE_DONE;
-}
-
-void store_read_goods(struct store *store, struct batch *batch, store_callback *done, void *context)
-{
-    struct query *query = query_new("SELECT * FROM orderq.read_goods($1)");
-    struct array *ids = query_add_array(query, OF_TEXT);
-
-    FOR_EACH_LOT (lot, batch)
-        array_add_text(ids, lot->goods.reading.goods_id);
-    store_request(query, (struct store_request){ store, take_goods, batch, done, context });
-}
-
-/* In whole seconds, rounded down so that it promises no more time than there is. */
-static const char *format_expiry(struct batch *batch, int64_t unix_us)
-{
-    return batch_own(batch, instant_format(unix_us / G_USEC_PER_SEC * 1000));
-}
-
-static enum store_outcome take_decisions(const struct rows *rows, const struct store_request *request)
-{
-    struct batch *batch = request->subject;
-
-    for (int row = 0; row < rows_count(rows); row++) {
-        struct decision *decision = batch_decision(batch, rows_text(rows, row, 0));
-        struct intent *first_use = batch_own(batch, g_new0(struct intent, 1));
-
-        g_strlcpy(first_use->id, decision->any_use->id, sizeof first_use->id);
-        g_strlcpy(first_use->user_id, rows_text(rows, row, 1), sizeof first_use->user_id);
-        g_strlcpy(first_use->goods_id, rows_text(rows, row, 2), sizeof first_use->goods_id);
-        first_use->quantity = rows_integer(rows, row, 3, 0);
-        decision->committed = true;
-        decision->reply = (struct reply){
-            .status = status_named(span_of(rows_text(rows, row, 4))),
-            .intent = first_use,
-            .order_id = rows_integer(rows, row, 5, 0),
-            .price = rows_is_null(rows, row, 6) ? NULL : batch_copy(batch, rows_text(rows, row, 6)),
-            .expires_at = rows_is_null(rows, row, 7) ? NULL : format_expiry(batch, rows_unix_us(rows, row, 7)),
-        };
-    }
-    batch->repeat_count += rows_count(rows);
-    return STORE_DONE;
-}
-
-void store_read_decisions(struct store *store, struct batch *batch, store_callback *done, void *context)
-{
-    struct query *query = query_new("SELECT * FROM orderq.read_decisions($1)");
-    struct array *ids = query_add_array(query, OF_TEXT);
-
-    FOR_EACH_DECISION (decision, batch) {
-        if (!decision->committed)
-            array_add_text(ids, decision->any_use->id);
-    }
-    store_request(query, (struct store_request){ store, take_decisions, batch, done, context });
-}
-
-static enum store_outcome take_holdings(const struct rows *rows, const struct store_request *request)
-{
-    struct batch *batch = request->subject;
-
-    g_hash_table_remove_all(batch->buyers);
-    for (int row = 0; row < rows_count(rows); row++) {
-        const struct lot *lot = batch_lot(batch, rows_text(rows, row, 1));
-
-        if (lot) {
-            batch_buyer(batch, batch_copy(batch, rows_text(rows, row, 0)), lot)->held = rows_integer(rows, row, 2, 0);
-            batch->returning_buyer_count++;
-        }
-    }
-    return STORE_DONE;
-}
-
-void store_read_holdings(struct store *store, struct batch *batch, store_callback *done, void *context)
-{
-    struct query *query = query_new("SELECT * FROM orderq.read_holdings($1)");
-    struct array *user_ids = query_add_array(query, OF_TEXT);
-
-    FOR_EACH_ENTRY (entry, batch) {
-        if (!entry->fault && entry->lot->goods.per_user_limit)
-            array_add_text(user_ids, entry->intent.user_id);
-    }
-    store_request(query, (struct store_request){ store, take_holdings, batch, done, context });
-}
-
-static bool becomes_order(const struct entry *entry)
-{
-    return entry_awaits_commit(entry) && entry->decision->reply.status == STATUS_ACCEPTED;
-}
-
-static bool becomes_log_row(const struct decision *decision)
-{
-    return !decision->committed && decision->reply.intent;
-}
-
-/* The write's three lists refer to each other by position. */
+/* The lists refer to orders and goods by position. */
 static void number_rows(struct batch *batch)
 {
-    int log_rows = 0, orders = 0, lots = 0;
+    int orders = 0, goods = 0;
 
-    FOR_EACH_DECISION (decision, batch) {
-        if (becomes_log_row(decision))
-            decision->position = ++log_rows;
+    FOR_EACH_QUEUED (queued, batch) {
+        if (becomes_order(queued))
+            queued->decision->order_offset = orders++;
     }
-    FOR_EACH_ENTRY (entry, batch) {
-        if (becomes_order(entry))
-            entry->decision->order_offset = orders++;
-    }
-    FOR_EACH_LOT (lot, batch) {
-        if (lot->taken)
-            lot->position = ++lots;
+    FOR_EACH_SUPPLY (supply, &batch->catalog) {
+        if (supply->taken && !supply->is_group)
+            supply->position = ++goods;
     }
 }
 
-static void add_log_rows(struct query *query, const struct batch *batch)
+/* The goods that gives an order its deadline: the one with the least time to pay. */
+static const struct supply *most_urgent_goods(const struct intent *intent)
+{
+    const struct supply *urgent = intent->items->goods;
+
+    FOR_EACH_ITEM (item, intent) {
+        int64_t pay_within_us = item->goods->offer.pay_within_us;
+
+        if (pay_within_us && (!urgent->offer.pay_within_us || pay_within_us < urgent->offer.pay_within_us))
+            urgent = item->goods;
+    }
+    return urgent;
+}
+
+static void add_quantity(struct array *quantities, const struct intent *intent)
+{
+    if (intent->is_basket)
+        array_add_null(quantities);
+    else
+        array_add_integer(quantities, (int32_t)intent->items->quantity);
+}
+
+static void add_details(struct array *details, const struct reply *reply, GString *scratch)
+{
+    g_string_truncate(scratch, 0);
+    if (reply->status != STATUS_ACCEPTED)
+        reply_append_details(scratch, reply);
+    if (scratch->len) {
+        scratch->str[0] = '{';
+        g_string_append_c(scratch, '}');
+    }
+    array_add_jsonb(details, (struct span){ scratch->str, scratch->len });
+}
+
+static void add_decisions(struct query *query, const struct batch *batch)
 {
     struct array *intent_ids = query_add_array(query, OF_TEXT);
     struct array *user_ids = query_add_array(query, OF_TEXT);
@@ -152,22 +69,25 @@ static void add_log_rows(struct query *query, const struct batch *batch)
     struct array *quantities = query_add_array(query, OF_INTEGER);
     struct array *status_names = query_add_array(query, OF_TEXT);
     struct array *stamps = query_add_array(query, OF_TIMESTAMPTZ);
+    struct array *details = query_add_array(query, OF_JSONB);
     struct array *order_offsets = query_add_array(query, OF_INTEGER);
+    g_autoptr(GString) scratch = g_string_new(NULL);
 
     FOR_EACH_DECISION (decision, batch) {
         const struct intent *intent = decision->reply.intent;
 
-        if (!becomes_log_row(decision))
+        if (decision->is_committed || !intent)
             continue;
         array_add_text(intent_ids, intent->id);
         array_add_text(user_ids, intent->user_id);
-        array_add_text(goods_ids, intent->goods_id);
-        array_add_integer(quantities, (int32_t)intent->quantity);
+        array_add_text(goods_ids, intent->is_basket ? NULL : intent->items->goods_id);
+        add_quantity(quantities, intent);
         array_add_text(status_names, statuses[decision->reply.status].name);
         if (intent->queued_at_ms == NO_STAMP)
             array_add_null(stamps);
         else
-            array_add_timestamptz(stamps, intent->queued_at_ms);
+            array_add_timestamptz(stamps, batch_time_of(batch, intent));
+        add_details(details, &decision->reply, scratch);
         if (decision->reply.status == STATUS_ACCEPTED)
             array_add_integer(order_offsets, decision->order_offset);
         else
@@ -177,53 +97,126 @@ static void add_log_rows(struct query *query, const struct batch *batch)
 
 static void add_orders(struct query *query, const struct batch *batch)
 {
-    struct array *log_rows = query_add_array(query, OF_INTEGER);
+    struct array *intent_ids = query_add_array(query, OF_TEXT);
+    struct array *user_ids = query_add_array(query, OF_TEXT);
     struct array *goods = query_add_array(query, OF_INTEGER);
+    struct array *quantities = query_add_array(query, OF_INTEGER);
     struct array *metas = query_add_array(query, OF_JSONB);
 
-    FOR_EACH_ENTRY (entry, batch) {
-        if (!becomes_order(entry))
+    FOR_EACH_QUEUED (queued, batch) {
+        if (!becomes_order(queued))
             continue;
-        array_add_integer(log_rows, entry->decision->position);
-        array_add_integer(goods, entry->lot->position);
-        if (entry->intent.meta.length)
-            array_add_jsonb(metas, entry->intent.meta);
-        else
-            array_add_null(metas);
+        array_add_text(intent_ids, queued->intent.id);
+        array_add_text(user_ids, queued->intent.user_id);
+        array_add_integer(goods, most_urgent_goods(&queued->intent)->position);
+        add_quantity(quantities, &queued->intent);
+        array_add_jsonb(metas, queued->intent.meta);
     }
 }
 
-static void add_goods(struct query *query, const struct batch *batch)
+static void add_items(struct query *query, const struct batch *batch)
+{
+    struct array *order_offsets = query_add_array(query, OF_INTEGER);
+    struct array *goods = query_add_array(query, OF_INTEGER);
+    struct array *quantities = query_add_array(query, OF_INTEGER);
+
+    FOR_EACH_QUEUED (queued, batch) {
+        if (!queued->intent.is_basket || !becomes_order(queued))
+            continue;
+        FOR_EACH_ITEM (item, &queued->intent) {
+            array_add_integer(order_offsets, queued->decision->order_offset);
+            array_add_integer(goods, item->goods->position);
+            array_add_integer(quantities, (int32_t)item->quantity);
+        }
+    }
+}
+
+static void add_goods_claims(struct query *query, const struct batch *batch)
 {
     struct array *ids = query_add_array(query, OF_TEXT);
     struct array *units = query_add_array(query, OF_BIGINT);
-    struct array *terms = query_add_array(query, OF_BIGINT);
+    struct array *ahead = query_add_array(query, OF_BIGINT);
+    struct array *rules_digests = query_add_array(query, OF_BIGINT);
     struct array *prices = query_add_array(query, OF_TEXT);
+    struct array *currencies = query_add_array(query, OF_TEXT);
     struct array *pay_within = query_add_array(query, OF_INTERVAL);
 
-    FOR_EACH_LOT (lot, batch) {
-        if (!lot->taken)
+    FOR_EACH_SUPPLY (goods, &batch->catalog) {
+        if (!goods->taken || goods->is_group)
             continue;
-        array_add_text(ids, lot->goods.reading.goods_id);
-        array_add_bigint(units, lot->taken);
-        array_add_bigint(terms, lot->goods.terms);
-        array_add_text(prices, lot->goods.price);
-        if (lot->goods.pay_within_us)
-            array_add_interval(pay_within, lot->goods.pay_within_us);
+        array_add_text(ids, goods->id);
+        array_add_bigint(units, goods->taken);
+        array_add_bigint(ahead, goods->ahead);
+        array_add_bigint(rules_digests, goods->rules_digest);
+        array_add_text(prices, goods->offer.price);
+        array_add_text(currencies, goods->offer.currency);
+        if (goods->offer.pay_within_us)
+            array_add_interval(pay_within, goods->offer.pay_within_us);
         else
             array_add_null(pay_within);
+    }
+}
+
+static void add_group_claims(struct query *query, const struct batch *batch)
+{
+    struct array *ids = query_add_array(query, OF_TEXT);
+    struct array *ahead = query_add_array(query, OF_BIGINT);
+    struct array *revisions = query_add_array(query, OF_BIGINT);
+
+    FOR_EACH_SUPPLY (group, &batch->catalog) {
+        if (!group->taken || !group->is_group)
+            continue;
+        array_add_text(ids, group->id);
+        array_add_bigint(ahead, group->ahead);
+        array_add_bigint(revisions, group->rules_digest);
     }
 }
 
 static void add_limited_buyers(struct query *query, const struct batch *batch)
 {
     struct array *user_ids = query_add_array(query, OF_TEXT);
-    struct array *goods_ids = query_add_array(query, OF_TEXT);
 
-    FOR_EACH_ENTRY (entry, batch) {
-        if (becomes_order(entry) && entry->lot->goods.per_user_limit) {
-            array_add_text(user_ids, entry->intent.user_id);
-            array_add_text(goods_ids, entry->intent.goods_id);
+    FOR_EACH_QUEUED (queued, batch) {
+        if (becomes_order(queued) && intent_is_limited(&queued->intent))
+            array_add_text(user_ids, queued->intent.user_id);
+    }
+}
+
+static struct query *describe_write(const char *function, const char *queue_name, struct batch *batch)
+{
+    g_autofree char *sql = g_strconcat("SELECT * FROM ", function, settle_arguments_sql, NULL);
+    struct query *query = query_new(g_intern_string(sql));
+
+    number_rows(batch);
+    query_add_text(query, queue_name);
+    add_decisions(query, batch);
+    add_orders(query, batch);
+    add_items(query, batch);
+    add_goods_claims(query, batch);
+    add_group_claims(query, batch);
+    add_limited_buyers(query, batch);
+    return query;
+}
+
+/* Of orderq.settle. */
+enum {
+    FIRST_ORDER_ID,
+    ORDERED_AT,
+    BASKET_TOTALS,
+    UNITS_LEFT,
+    REVISION
+};
+
+static void take_units_left(struct catalog *catalog, const struct rows *rows)
+{
+    struct elements units_left = rows_array(rows, 0, UNITS_LEFT);
+
+    for (int is_group = false; is_group <= true; is_group++) {
+        FOR_EACH_SUPPLY (supply, catalog) {
+            if (supply->taken && supply->is_group == is_group) {
+                supply->units_left = elements_next_integer(&units_left);
+                supply->revision = rows_integer(rows, 0, REVISION, 0);
+            }
         }
     }
 }
@@ -231,35 +224,66 @@ static void add_limited_buyers(struct query *query, const struct batch *batch)
 static enum store_outcome take_commit(const struct rows *rows, const struct store_request *request)
 {
     struct batch *batch = request->subject;
-    int64_t first_order_id = rows_integer(rows, 0, 0, 0), ordered_at_us = rows_unix_us(rows, 0, 1);
+    struct elements totals = rows_array(rows, 0, BASKET_TOTALS);
+    int64_t first_order_id = rows_integer(rows, 0, FIRST_ORDER_ID, 0),
+            ordered_at_us = rows_unix_us(rows, 0, ORDERED_AT);
+    int64_t last_pay_within_us = 0;
+    const char *expires_at = NULL;
 
-    FOR_EACH_LOT (lot, batch) {
-        if (!lot->taken)
-            continue;
-        lot->goods.reading.stock = rows_bigint_element(rows, 0, 2, lot->position - 1);
-        lot->expires_at =
-            lot->goods.pay_within_us ? format_expiry(batch, ordered_at_us + lot->goods.pay_within_us) : NULL;
-    }
-    FOR_EACH_ENTRY (entry, batch) {
-        if (becomes_order(entry)) {
-            entry->decision->reply.order_id = first_order_id + entry->decision->order_offset;
-            entry->decision->reply.price = entry->lot->goods.price;
-            entry->decision->reply.expires_at = entry->lot->expires_at;
+    take_units_left(&batch->catalog, rows);
+    FOR_EACH_QUEUED (queued, batch) {
+        if (becomes_order(queued)) {
+            struct reply *reply = &queued->decision->reply;
+            int64_t pay_within_us = most_urgent_goods(&queued->intent)->offer.pay_within_us;
+
+            if (pay_within_us != last_pay_within_us)
+                expires_at = pay_within_us ? format_expiry(batch, ordered_at_us + pay_within_us) : NULL;
+            last_pay_within_us = pay_within_us;
+            reply->order_id = first_order_id + queued->decision->order_offset;
+            reply->expires_at = expires_at;
+            if (queued->intent.is_basket) {
+                struct span total = elements_next(&totals);
+                reply->total = g_string_chunk_insert_len(batch->catalog.strings, total.bytes, (gssize)total.length);
+            }
         }
-        if (entry_awaits_commit(entry))
-            entry->decision->committed = true;
+        if (awaits_commit(queued))
+            queued->decision->is_committed = true;
     }
     return STORE_DONE;
 }
 
-void store_write(struct store *store, struct batch *batch, store_callback *done, void *context)
+void store_write(struct store *store, const char *queue_name, struct batch *batch, store_callback *done, void *context)
 {
-    struct query *query = query_new(settle_sql);
+    store_request(describe_write("orderq.settle", queue_name, batch),
+                  (struct store_request){ store, take_commit, batch, done, context });
+}
 
-    number_rows(batch);
-    add_log_rows(query, batch);
-    add_orders(query, batch);
-    add_goods(query, batch);
-    add_limited_buyers(query, batch);
-    store_request(query, (struct store_request){ store, take_commit, batch, done, context });
+static enum store_outcome take_verdict(const struct rows *rows, const struct store_request *request)
+{
+    *(enum verdict *)request->subject = rows_integer(rows, 0, 0, VERDICT_UNKNOWN);
+    return STORE_DONE;
+}
+
+void store_try_write(struct store *store, const char *queue_name, struct batch *batch, enum verdict *verdict,
+                     store_callback *done, void *context)
+{
+    store_request(describe_write("orderq.try_settle", queue_name, batch),
+                  (struct store_request){ store, take_verdict, verdict, done, context });
+}
+
+void store_has_ordered_since(struct store *store, int64_t since_ms, enum verdict *verdict, store_callback *done,
+                             void *context)
+{
+    struct query *query = query_new("SELECT orderq.has_ordered_within($1)");
+
+    query_add_integer(query, monotonic_ms() - since_ms);
+    store_request(query, (struct store_request){ store, take_verdict, verdict, done, context });
+}
+
+void store_rejects_purchase(struct store *store, enum verdict *verdict, store_callback *done, void *context)
+{
+    struct query *query = query_new("SELECT orderq.checks_only_purchase($1, $2)");
+
+    store_add_failed_constraint(store, query);
+    store_request(query, (struct store_request){ store, take_verdict, verdict, done, context });
 }

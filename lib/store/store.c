@@ -1,13 +1,27 @@
-#include <libpq-fe.h>
-
 #include "core/background.h"
 #include "core/log.h"
 #include "core/loop.h"
 #include "core/secret.h"
+#include "store/failure.h"
 #include "store/request.h"
+#include "store/schema.h"
 #include "store/url.h"
 
 #define TIMED_OUT "no reply in time"
+#define RUN_MIGRATE "; run \"orderq-admin migrate\""
+#define SERVER_MARGIN_MS 500
+
+/* A call is one pipeline, and so one transaction, of these statements. Nothing that they set outlasts it, which a
+ * pooler needs. A shorter statement_timeout of the shop's own stays. */
+enum statement {
+    STATEMENT_ISOLATION,
+    STATEMENT_GUARD,
+    STATEMENT_QUERY
+};
+#define SET_ISOLATION "SET transaction_isolation = 'read committed'"
+#define SET_LIMITS                                                                                                     \
+    "SELECT set_config('lock_timeout', '2s', true), set_config('statement_timeout', least($1::integer, "               \
+    "nullif(extract(epoch FROM current_setting('statement_timeout')::interval) * 1000, 0)::integer)::text, true)"
 
 struct store {
     struct event_base *loop;
@@ -16,10 +30,14 @@ struct store {
     struct background *connecting;
     PGconn *connection;
     struct event *readable, *writable, *deadline;
-    char failure[1024];
+    char *const *database_id;
+    char failure[1024], failed_table[64], failed_constraint[64];
+    bool is_password_refused;
 
     /* The call in progress. */
     struct query *query;
+    enum statement statement; /* whose result comes next */
+    enum store_outcome outcome;
     PGresult *result;
     rows_callback *done;
     void *context;
@@ -29,29 +47,6 @@ struct store {
 struct attempt {
     char *url, *password;
     PGconn *connection;
-};
-
-/* The first match wins. */
-static const struct {
-    const char *sqlstate_prefix, *constraint;
-    enum store_outcome outcome;
-} outcomes[] = {
-    { "23505", "one_decision_per_intent", STORE_ALREADY_DECIDED },
-    { "23505", "orders_pkey", STORE_FAILED }, /* this and the next are faults of the order ids, not of the data */
-    { "2200H", NULL, STORE_FAILED },
-    { "OQ001", NULL, STORE_STALE },
-    { "OQ002", NULL, STORE_OVER_LIMIT },
-    { "40", NULL, STORE_STALE },
-    { "55P03", NULL, STORE_LOCKED },
-    { "57014", NULL, STORE_TOO_SLOW },
-    { "22", NULL, STORE_REJECTED },
-    { "54", NULL, STORE_REJECTED },
-    { "23", NULL, STORE_REJECTED }, /* a constraint of the shop's own */
-    { "P0", NULL, STORE_REJECTED }, /* or a trigger */
-    { "3F000", NULL, STORE_NO_SCHEMA },
-    { "08", NULL, STORE_UNREACHABLE },
-    { "57P", NULL, STORE_UNREACHABLE },
-    { "25", NULL, STORE_UNREACHABLE }, /* read-only: connect again, to find the writable host */
 };
 
 enum store_outcome store_fail(struct store *store, enum store_outcome outcome, const char *format, ...)
@@ -72,24 +67,30 @@ enum store_outcome store_fail(struct store *store, enum store_outcome outcome, c
     return outcome;
 }
 
-static enum store_outcome classify(struct store *store, const PGresult *result)
+static enum store_outcome take_error(struct store *store, const PGresult *error)
 {
-    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    const char *constraint = PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME);
-    enum store_outcome outcome = STORE_FAILED;
+    const char *state = error_field(error, PG_DIAG_SQLSTATE);
 
-    if (PQresultStatus(result) == PGRES_TUPLES_OK || PQresultStatus(result) == PGRES_COMMAND_OK)
-        return STORE_DONE;
-    if (!state)
-        return store_fail(store, STORE_UNREACHABLE, "%s", PQresultErrorMessage(result));
-    for (size_t i = 0; i < G_N_ELEMENTS(outcomes); i++) {
-        if (g_str_has_prefix(state, outcomes[i].sqlstate_prefix) &&
-            (!outcomes[i].constraint || g_strcmp0(constraint, outcomes[i].constraint) == 0)) {
-            outcome = outcomes[i].outcome;
-            break;
-        }
-    }
-    return store_fail(store, outcome, "%s", PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+    g_strlcpy(store->failed_table, error_field(error, PG_DIAG_TABLE_NAME), sizeof store->failed_table);
+    g_strlcpy(store->failed_constraint, error_field(error, PG_DIAG_CONSTRAINT_NAME), sizeof store->failed_constraint);
+    if (store->statement == STATEMENT_GUARD && g_str_equal(state, "3F000"))
+        return store_fail(store, STORE_NO_SCHEMA, "the database has no orderq schema" RUN_MIGRATE);
+    if (store->statement == STATEMENT_GUARD && g_str_equal(state, "42883"))
+        return store_fail(store, STORE_NO_SCHEMA, "the database's schema is older than this program's %d" RUN_MIGRATE,
+                          store_schema_version());
+    return store_fail(store, classify_error(error), "%s",
+                      *state ? error_field(error, PG_DIAG_MESSAGE_PRIMARY) : PQresultErrorMessage(error));
+}
+
+/* The first error is the one that counts. It may come last: a commit can fail after the rows were sent. */
+static void take_result(struct store *store, PGresult *result)
+{
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR && store->outcome == STORE_DONE)
+        store->outcome = take_error(store, result);
+    if (store->statement++ == STATEMENT_QUERY)
+        store->result = result;
+    else
+        PQclear(result);
 }
 
 static void disconnect(struct store *store)
@@ -138,22 +139,51 @@ static void on_socket(evutil_socket_t fd, short what, void *context)
         event_add(store->writable, NULL);
 
     while (store->query && !PQisBusy(store->connection)) {
-        PGresult *result = PQgetResult(store->connection);
-        if (!result) {
-            finish(store, classify(store, store->result));
+        PGresult *result = PQgetResult(store->connection); /* NULL between statements */
+        bool is_last = result && PQresultStatus(result) == PGRES_PIPELINE_SYNC;
+
+        if (result)
+            take_result(store, result);
+        if (is_last || store->outcome == STORE_UNREACHABLE) {
+            finish(store, store->outcome);
             return;
         }
-        /* The last result is the one that counts: a commit can fail after the rows were sent. */
-        PQclear(store->result);
-        store->result = result;
+        if (PQstatus(store->connection) != CONNECTION_OK) {
+            lose_connection(store);
+            return;
+        }
     }
+}
+
+static void send_and_free(struct store *store, struct query *query)
+{
+    query_send(query, store->connection);
+    query_free(query);
+}
+
+static struct query *make_guard(const struct store *store)
+{
+    bool needs_schema = query_needs_schema(store->query);
+    struct query *guard = query_new(needs_schema ? SET_LIMITS ", orderq.expect($2, $3)" : SET_LIMITS);
+
+    query_add_integer(guard, query_deadline_ms(store->query) - SERVER_MARGIN_MS);
+    if (needs_schema) {
+        query_add_integer(guard, store_schema_version());
+        query_add_text(guard, store->database_id ? *store->database_id : NULL);
+    }
+    return guard;
 }
 
 static void transmit(struct store *store)
 {
     event_base_update_cache_time(store->loop);
     timer_start(store->deadline, query_deadline_ms(store->query));
+    store->statement = STATEMENT_ISOLATION;
+    store->outcome = STORE_DONE;
+    send_and_free(store, query_new(SET_ISOLATION));
+    send_and_free(store, make_guard(store));
     query_send(store->query, store->connection);
+    PQpipelineSync(store->connection);
     if (PQflush(store->connection) != 0 || PQstatus(store->connection) != CONNECTION_OK)
         event_active(store->writable, EV_WRITE, 0); /* sends the rest, or reports the failure */
 }
@@ -188,8 +218,13 @@ static void attempt_free(void *job)
     g_free(attempt);
 }
 
-static void ignore_notice(void *context, const char *message)
+/* PostgreSQL reports success for a commit that no standby has, with only this warning. */
+static void on_notice(void *context, const PGresult *notice)
 {
+    struct store *store = context;
+
+    if (is_standby_given_up(notice))
+        store->outcome = store_fail(store, STORE_UNREACHABLE, "%s", error_field(notice, PG_DIAG_MESSAGE_PRIMARY));
 }
 
 static void on_connected(void *job, void *context)
@@ -199,12 +234,14 @@ static void on_connected(void *job, void *context)
 
     store->connecting = NULL;
     store->connection = g_steal_pointer(&attempt->connection);
+    store->is_password_refused = PQstatus(store->connection) != CONNECTION_OK && is_password_refused(store->connection);
     if (PQstatus(store->connection) != CONNECTION_OK) {
         lose_connection(store);
         return;
     }
+    PQenterPipelineMode(store->connection);
     PQsetnonblocking(store->connection, true);
-    PQsetNoticeProcessor(store->connection, ignore_notice, NULL);
+    PQsetNoticeReceiver(store->connection, on_notice, store);
     store->readable = event_new(store->loop, PQsocket(store->connection), EV_READ | EV_PERSIST, on_socket, store);
     store->writable = event_new(store->loop, PQsocket(store->connection), EV_WRITE, on_socket, store);
     event_add(store->readable, NULL);
@@ -245,9 +282,9 @@ void store_request(struct query *query, struct store_request request)
     store_call(request.store, query, on_requested, request.store);
 }
 
-struct store_request *store_pending_request(struct store *store)
+void store_expect_database(struct store *store, char *const *database_id)
 {
-    return &store->request;
+    store->database_id = database_id;
 }
 
 struct store *store_new(struct event_base *loop, const struct postgres_config *config)
@@ -294,4 +331,30 @@ void store_drop_if_idle(struct store *store)
 bool store_timed_out(const struct store *store)
 {
     return g_str_equal(store->failure, TIMED_OUT);
+}
+
+bool store_is_password_refused(const struct store *store)
+{
+    return store->is_password_refused;
+}
+
+bool store_failed_on_constraint(const struct store *store)
+{
+    return *store->failed_constraint;
+}
+
+void store_add_failed_constraint(const struct store *store, struct query *query)
+{
+    query_add_text(query, store->failed_table);
+    query_add_text(query, store->failed_constraint);
+}
+
+enum exit_status store_failure_status(const struct store *store, enum store_outcome outcome)
+{
+    bool may_pass =
+        outcome == STORE_UNREACHABLE || outcome == STORE_LOCKED || outcome == STORE_STALE || outcome == STORE_TOO_SLOW;
+
+    return outcome == STORE_DONE                     ? EXIT_DONE
+           : may_pass && !store->is_password_refused ? EXIT_UNAVAILABLE
+                                                     : EXIT_BAD_INPUT;
 }

@@ -1,41 +1,65 @@
 #include "store/upkeep.h"
 
 #include "store/request.h"
-#include "store/settle.h"
 
-static enum store_outcome take_expired(const struct rows *rows, const struct store_request *request)
+#define EXPIRY_STEP "2000"
+#define WINNERS_A_PAGE 2000
+
+void store_note_stoppages(struct store *store, const char *queue_name, const struct stoppages *stoppages,
+                          store_callback *done, void *context)
 {
-    *(int64_t *)request->subject = rows_integer(rows, 0, 0, 0);
-    return STORE_DONE;
-}
+    struct query *query = query_new("SELECT orderq.note_stoppages($1, $2, $3, $4)");
 
-void store_expire(struct store *store, int64_t *expired, store_callback *done, void *context)
-{
-    store_request(query_new("SELECT orderq.expire(" G_STRINGIFY(EXPIRY_STEP) ")"),
-                  (struct store_request){ store, take_expired, expired, done, context });
-}
-
-static enum store_outcome take_snapshot(const struct rows *rows, const struct store_request *request)
-{
-    struct gate_snapshot *snapshot = request->subject;
-
-    g_string_chunk_clear(snapshot->strings);
-    g_array_set_size(snapshot->readings, 0);
-    snapshot->digest = g_string_chunk_insert(snapshot->strings, rows_text(rows, 0, 5));
-    for (int row = 1; row < rows_count(rows); row++) {
-        struct reading reading = rows_reading(rows, row);
-
-        reading.goods_id = g_string_chunk_insert(snapshot->strings, reading.goods_id);
-        g_array_append_val(snapshot->readings, reading);
+    query_add_text(query, queue_name);
+    struct array *names = query_add_array(query, OF_TEXT);
+    struct array *began_ms_ago = query_add_array(query, OF_BIGINT), *lengths_ms = query_add_array(query, OF_BIGINT);
+    for (const struct stoppage *each = stoppages->list; each < stoppages->list + stoppages->count; each++) {
+        array_add_text(names, each->name);
+        array_add_bigint(began_ms_ago, monotonic_ms() - each->began_ms);
+        if (each->length_ms == STOPPAGE_LASTS)
+            array_add_null(lengths_ms);
+        else
+            array_add_bigint(lengths_ms, each->length_ms);
     }
+    store_request(query, (struct store_request){ store, NULL, NULL, done, context });
+}
+
+static enum store_outcome take_expiry(const struct rows *rows, const struct store_request *request)
+{
+    struct expiry_step *step = request->subject;
+
+    step->expired = rows_integer(rows, 0, 0, 0);
+    step->has_more = rows_integer(rows, 0, 1, false);
+    g_strlcpy(step->refusal, rows_text(rows, 0, 2), sizeof step->refusal);
     return STORE_DONE;
 }
 
-void store_read_gate(struct store *store, const char *known_digest, struct gate_snapshot *snapshot,
-                     store_callback *done, void *context)
+void store_expire(struct store *store, int64_t as_of_us, struct expiry_step *step, store_callback *done, void *context)
 {
-    struct query *query = query_new("SELECT * FROM orderq.read_gate($1)");
+    struct query *query = query_new("SELECT * FROM orderq.expire(" EXPIRY_STEP ", to_timestamp($1::bigint / 1e6))");
 
-    query_add_text(query, known_digest);
-    store_request(query, (struct store_request){ store, take_snapshot, snapshot, done, context });
+    query_add_integer(query, as_of_us);
+    *step = (struct expiry_step){ 0 };
+    store_request(query, (struct store_request){ store, take_expiry, step, done, context });
+}
+
+static enum store_outcome take_winners(const struct rows *rows, const struct store_request *request)
+{
+    struct winners *winners = request->subject;
+
+    g_ptr_array_set_size(winners->intent_ids, 0);
+    for (int row = 0; row < rows_count(rows); row++) {
+        winners->last = rows_integer(rows, row, 0, 0);
+        g_ptr_array_add(winners->intent_ids, g_strdup(rows_text(rows, row, 1)));
+    }
+    winners->has_more = rows_count(rows) == WINNERS_A_PAGE;
+    return STORE_DONE;
+}
+
+void store_read_winners(struct store *store, struct winners *winners, store_callback *done, void *context)
+{
+    struct query *query = query_new("SELECT * FROM orderq.read_winners($1, " G_STRINGIFY(WINNERS_A_PAGE) ")");
+
+    query_add_integer(query, winners->after);
+    store_request(query, (struct store_request){ store, take_winners, winners, done, context });
 }

@@ -1,5 +1,4 @@
--- The worker's functions that this role may not call, and whether the server syncs at all.
-SELECT string_agg(proname, ', '), current_setting('fsync')::boolean
-FROM pg_proc
-WHERE pronamespace = 'orderq'::regnamespace AND NOT has_function_privilege(oid, 'EXECUTE')
-  AND proname IN ('read_goods', 'read_decisions', 'read_holdings', 'read_gate', 'settle', 'expire')
+-- The worker's functions that this role may not call, whether the server syncs at all, and its default isolation.
+SELECT string_agg(name::oid::regproc::text, ', '), current_setting('fsync')::boolean,
+       current_setting('default_transaction_isolation')
+FROM orderq.worker_functions() AS name WHERE NOT has_function_privilege(name, 'EXECUTE')

@@ -170,15 +170,15 @@ def lose_reply(sale, relay, call, cut=False):
     relay.close_silent_links()
 
 
-REDIS_CALLS = ["pop", "claim", "acknowledge", "admit"]
-POSTGRES_CALLS = ["read_goods", "settle"]
+REDIS_CALLS = ["pop", "fetch", "acknowledge", "admit"]
+POSTGRES_CALLS = ["read_supplies", "settle"]
 
 
 def call_markers(call):
-    """What marks a call's request, and a reply that matters: an empty pop or claim is no loss."""
+    """What marks a call's request, and a reply that matters: an empty pop or fetch is no loss."""
     if call in POSTGRES_CALLS:
         return f"orderq.{call}".encode(), b""
-    return b"BLMOVE" if call == "pop" else script_sha(call), b"goods_id" if call in ("pop", "claim") else b""
+    return b"BLMOVE" if call == "pop" else script_sha(call), b"goods_id" if call in ("pop", "fetch") else b""
 
 
 # Workers

@@ -168,6 +168,32 @@ class Shop:
         row = {"id": id, "name": id, "price": "199.00", "stock": stock, **columns}
         self.sql(f"INSERT INTO orderq.goods ({', '.join(row)}) VALUES ({', '.join(['%s'] * len(row))})", *row.values())
 
+    def add_trigger(self, event, body):
+        """A trigger of the shop's own, which runs before each row of orders."""
+        self.sql(f"""
+            CREATE FUNCTION shops_own() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN NEW; END $$;
+            CREATE TRIGGER shops_own BEFORE {event} ON orderq.orders FOR EACH ROW EXECUTE FUNCTION shops_own()""")
+
+    def drop_trigger(self):
+        self.sql("DROP FUNCTION shops_own CASCADE")
+
+    def dump(self):
+        """Without the lines for psql, which differ each time."""
+        lines = self.postgres.tool("pg_dump", self.postgres.url(self.database)).splitlines(keepends=True)
+        return "".join(line for line in lines if not line.startswith(("\\restrict", "\\unrestrict")))
+
+    def restore(self, dump):
+        """Puts a new database, made from the dump, in the place of the shop's."""
+        new, path = f"{self.database}_new", self.postgres.folder / f"{self.database}.sql"
+        path.write_text(dump)
+        self.postgres.sql(f"CREATE DATABASE {new}")
+        self.postgres.tool("psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", path, self.postgres.url(new))
+        self.postgres.sql(f"DROP DATABASE {self.database} WITH (FORCE)")
+        self.postgres.sql(f"ALTER DATABASE {new} RENAME TO {self.database}")
+
+    def winners(self):
+        return {id for id, in self.sql("SELECT intent_id FROM orderq.orders")}
+
     def stock(self, goods="phone"):
         return self.value("SELECT stock FROM orderq.goods WHERE id = %s", goods)
 

@@ -31,7 +31,7 @@ def test_migrate_is_safe_to_repeat_and_to_race(open_shop):
     shop = open_shop(migrate=False)
     assert "orderq-admin migrate" in shop.run("admin", "goods", "list", status=2).stderr
 
-    newest = len(list((ROOT / "migrations").glob("*.sql")))
+    newest = max(int(path.name[:3]) for path in (ROOT / "migrations").glob("*.sql"))
     with concurrent.futures.ThreadPoolExecutor() as pool:
         assert [each["version"] for each in pool.map(shop.admin, ["migrate"] * 3)] == [newest] * 3
     shop.add_goods()
@@ -41,7 +41,7 @@ def test_migrate_is_safe_to_repeat_and_to_race(open_shop):
 
 def test_no_function_is_open_to_every_role(shop):
     assert shop.sql("""SELECT proname FROM pg_proc WHERE pronamespace = 'orderq'::regnamespace
-                       AND has_function_privilege('public', oid, 'EXECUTE') AND proname NOT LIKE 'grant%'""") == []
+                       AND has_function_privilege('public', oid, 'EXECUTE')""") == []
 
 
 def test_restock_adds_to_what_is_left(shop):

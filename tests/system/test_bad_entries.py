@@ -14,6 +14,10 @@ def entry(members):
     return '{"id":"bad","user_id":"u","goods_id":"phone",' + members + "}"
 
 
+def basket(items):
+    return json.dumps({"id": "bad", "user_id": "u", "items": items})
+
+
 def entry_of_size(size):
     return entry('"meta":{"pad":"%s"}' % ("x" * (size - len(entry('"meta":{"pad":""}')))))
 
@@ -31,10 +35,17 @@ BAD_ENTRIES = [
     (entry('"qty":2'), '"qty" is an unknown field'),
     (entry('"quantity":1,"quantity":2'), "duplicate"),
     *((entry(f'"quantity":{wrong}'), '"quantity" must be a whole number')
-      for wrong in ("0", "-1", "1.5", "1000001", '"two"', "true", "null", "1" * 30)),
+      for wrong in ("0", "-1", "1.5", "1000001", '"two"', "true", "1" * 30)),
     (entry('"meta":"text"'), '"meta" must be an object'),
     (entry('"meta":' + '{"a":' * 100 + "1" + "}" * 100), "nested"),
     (entry('"meta":{"a":' + "[" * 5000 + "]" * 5000 + "}"), "nested"),
+    (entry('"meta":{"a":[%s]}' % ",".join(["1e-16000"] * 1500)), "16 KiB"),
+    (entry('"max_price":-1'), '"max_price" must be an amount'),
+    (entry('"items":[{"goods_id":"phone"}]'), 'cannot stand beside "items"'),
+    (basket([]), "1 to 50 items"),
+    (basket([{"goods_id": number} for number in range(51)]), "1 to 50 items"),
+    (basket([{"goods_id": "a"}, {"goods_id": "b", "qty": 1}]), 'item 2: "qty" is an unknown field'),
+    (basket([{"goods_id": "a", "quantity": 600000}] * 2), "item 2: \"quantity\" brings the sum"),
     (entry('"queued_at":"noon"'), '"queued_at"'),
     (entry_of_size(2 * LIMIT), "too large"),
     (entry_of_size(100 * LIMIT), "too large"),
@@ -60,7 +71,7 @@ def assert_every_neighbour_won(shop, bad_entries):
 
 
 def test_the_producer_names_line_field_and_cause_and_goes_on(shop):
-    cases = [*BAD_ENTRIES, (entry('"queued_at":1'), '"queued_at" is stamped by the producer')]
+    cases = [*BAD_ENTRIES, (entry('"queued_at":1800000000000'), '"queued_at" is stamped by the producer')]
     lines = among_good_entries([bad for bad, _ in cases])
     replies = shop.producer("push", "-", input="\n".join(lines), status=2)
 
@@ -86,23 +97,28 @@ def test_a_bad_lpush_becomes_a_dead_letter_with_its_exact_bytes(shop):
     assert_every_neighbour_won(shop, bad_entries)
 
 
+def forbid_coupons(shop):
+    shop.sql("ALTER TABLE orderq.orders ADD CHECK ((meta ->> 'coupon')::integer > 0)")
+
+
 def test_an_entry_that_only_postgres_rejects_becomes_a_dead_letter(shop):
-    beyond_numeric = '"meta":{"n":1e-20000}'
-    bad_entries = [entry(beyond_numeric).replace("bad", f"bad{number}") for number in range(3)]
+    bad_entries = [entry('"meta":{"coupon":"x"}').replace("bad", f"bad{number}") for number in range(3)]
+    forbid_coupons(shop)
     shop.add_goods()
     shop.lpush(among_good_entries(bad_entries))
     shop.worker()
     shop.drain()
 
     assert sorted(letter["payload"] for letter in shop.dead_letters()) == bad_entries
-    assert all("overflows numeric" in letter["reason"] for letter in shop.dead_letters())
+    assert all("invalid input syntax" in letter["reason"] for letter in shop.dead_letters())
     assert_every_neighbour_won(shop, bad_entries)
 
 
 def test_whoever_waits_for_an_entry_that_postgres_rejects_is_told(shop):
     shop.add_goods()
+    forbid_coupons(shop)
     shop.worker()
-    replies = shop.producer("push", "-", "--wait", 10, input=entry('"meta":{"n":1e-20000}'), status=2)
+    replies = shop.producer("push", "-", "--wait", 10, input=entry('"meta":{"coupon":"x"}'), status=2)
     assert statuses(replies) == ["invalid"]
 
 

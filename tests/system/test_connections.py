@@ -74,7 +74,7 @@ def test_wrong_redis_credentials_are_refused_and_not_repeated(started, open_shop
     server = started(Redis(password="right"))
     shop = open_shop(server, redis_url=f"redis://{credentials}{HOST}:{server.port}")
 
-    others = [("producer", "result", "a"), ("producer", "serve")]
+    others = [("producer", "result", "a"), ("producer", "serve"), ("worker",)]
     complaints = [shop.run(*command, status=2, http_listen=f"{HOST}:{free_port()}").stderr for command in others]
 
     for complaint in refusal_of_push(shop), check(shop, 2), *complaints:
@@ -173,8 +173,8 @@ def test_a_postgres_password_from_a_file(started, open_shop, password_file):
     shop = open_shop(postgres=started(postgres))
     shop.sql(f"CREATE ROLE clerk LOGIN SUPERUSER PASSWORD '{PASSWORD}'")
     shop.settings["postgres_url"] = postgres.url(shop.database, "clerk:wrong-s3cret")
-    complaint = check(shop, 3)
-    assert "password authentication failed" in complaint and "s3cret" not in complaint
+    for complaint in check(shop, 2), shop.run("worker", status=2).stderr, shop.run("admin", "audit", status=2).stderr:
+        assert "password authentication failed" in complaint and "s3cret" not in complaint
 
     shop.settings.update(postgres_url=postgres.url(shop.database, "clerk"), postgres_password_file=password_file)
     sell_one(shop)

@@ -143,6 +143,7 @@ def test_every_documented_response_is_given_as_documented(open_shop, token_file)
         seen.add((template, method.lower(), str(status)))
 
     submit, result, goods = "/v1/intents", "/v1/intents/{id}", "/v1/goods/{id}"
+    group = "/v1/goods"
     shop.add_goods(stock=1, pay_within="1 hour", starts_at="2001-01-01Z")
     check("POST", submit, 202, body={"id": "won", "user_id": 42, "goods_id": "phone", "quantity": "1", "meta": []})
     check("GET", result, 202, "won")
@@ -161,17 +162,26 @@ def test_every_documented_response_is_given_as_documented(open_shop, token_file)
     check("POST", submit, 415, body=intent("a"), headers={"Content-Type": "text/plain"})
     await_reading(unguarded)
     check("GET", goods, 200, "phone")
+    shop.sql("INSERT INTO orderq.groups (id, offered) VALUES ('hall', 2)")
+    shop.add_goods("seat", groups=["hall"], currency="EUR")
+    await_reading(unguarded, "seat")
+    seats = {"user_id": 1, "items": [{"goods_id": "seat", "quantity": 2, "max_price": "199"}]}
+    check("POST", submit, 200, query="?wait=20", body=seats)
+    check("POST", submit, 409, query="?wait=20", body=seats)
+    for status, query in (200, "?group=hall"), (404, "?group=never"), (400, ""):
+        check("GET", group, status, query=query)
     check("GET", "/healthz", 200)
     check("GET", "/metrics", 200)
     for template in (result, goods):
         check("GET", template, 404, "never")
         check("GET", template, 400, "x" * 129)
-    for method, template in (("POST", submit), ("GET", result), ("GET", goods), ("GET", "/metrics")):
+    for method, template in (("POST", submit), ("GET", result), ("GET", goods), ("GET", group), ("GET", "/metrics")):
         check(method, template, 401, "a", token="wrong")
         check(method, template, 403, "a", headers={"User-Agent": "Mozilla/5.0", "Host": "shop.example"}, via=unguarded)
 
     shop.redis_server.stop()
     check("POST", submit, 503, body=intent("a"))
+    check("GET", group, 503, query="?group=hall")
     for template in (result, goods, "/healthz"):
         check("GET", template, 503, "a")
     check("GET", "/livez", 200, token="")
@@ -227,8 +237,10 @@ def test_goods_show_stock_window_and_the_servers_time(shop):
     shop.add_goods(stock=7, starts_at="2999-03-01T10:00:00+08:00")
     shop.worker()
     reading = await_reading(shop.front())
-    assert abs(datetime.datetime.fromisoformat(reading.pop("now")).timestamp() - time.time()) < 10
-    assert reading == {"id": "phone", "stock": 7, "on_sale": True, "starts_at": "2999-03-01T02:00:00Z", "ends_at": None}
+    for moment in "now", "as_of":
+        assert abs(datetime.datetime.fromisoformat(reading.pop(moment)).timestamp() - time.time()) < 10
+    assert reading == {"id": "phone", "stock": 7, "on_sale": True, "starts_at": "2999-03-01T02:00:00Z", "ends_at": None,
+                       "available": 7, "price": "199.00", "currency": None}
 
 
 def test_wrong_requests_get_json_errors_and_queue_nothing(shop):

@@ -288,3 +288,4 @@ def test_look_ups_work_while_nothing_is_admitted(shop, front_with_history, setti
 
     for id, status in HISTORY.items():
         assert front_with_history.get(f"/v1/intents/{id}").json["status"] == status
+        assert statuses(shop.producer("result", id, status=None)) == [status]

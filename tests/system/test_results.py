@@ -29,7 +29,7 @@ def test_old_results_go_in_bounded_steps_and_postgres_still_remembers(shop):
         shop.worker(queue_result_ttl="1s")
         while sum(dropped_by_script) < 15001:
             assert time.monotonic() < due + 20, "old results stay"
-            command, *arguments = monitor.next_command()["command"].split()
+            command, *arguments = monitor.next_command()["command"].split() or [""]
             if command == "EVALSHA":
                 dropped_by_script.append(0)
             elif (command, arguments[:1]) == ("HDEL", [RESULTS]):

@@ -13,7 +13,7 @@ from servers import HOST, ROOT, free_port
 from shop import Daemon
 
 GUIDE = (ROOT / "docs/shop-guide.md").read_text()
-DIFFERENT_EACH_TIME = {"now", "order_id", "expires_at"}
+DIFFERENT_EACH_TIME = {"now", "as_of", "order_id", "expires_at"}
 
 # What the guide leaves to the shop.
 SHOP_PHP = """<?php

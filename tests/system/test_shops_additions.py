@@ -5,14 +5,9 @@ from servers import eventually
 from shop import intent
 
 
-def add_trigger(shop, event, body):
-    shop.sql(f"""CREATE FUNCTION shops_own() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN NEW; END $$;
-                 CREATE TRIGGER shops_own BEFORE {event} ON orderq.orders FOR EACH ROW EXECUTE FUNCTION shops_own()""")
-
-
 def test_an_order_that_a_trigger_refuses_is_a_dead_letter_and_its_sender_is_told(shop):
     shop.add_goods()
-    add_trigger(shop, "INSERT", "ASSERT NEW.user_id <> 'banned', 'no sale to this buyer'")
+    shop.add_trigger("INSERT", "ASSERT NEW.user_id <> 'banned', 'no sale to this buyer'")
     shop.worker()
     replies = decide(shop, [intent("a"), intent("b", "banned"), intent("c")])
     assert statuses(replies) == ["accepted", "invalid", "accepted"]
@@ -23,7 +18,7 @@ def test_an_order_that_a_trigger_refuses_is_a_dead_letter_and_its_sender_is_told
 
 def test_a_write_too_slow_for_statement_timeout_is_split(shop):
     shop.add_goods()
-    add_trigger(shop, "INSERT", "PERFORM pg_sleep(0.01)")
+    shop.add_trigger("INSERT", "PERFORM pg_sleep(0.01)")
     shop.sql(f"ALTER DATABASE {shop.database} SET statement_timeout = '400ms'")
     shop.lpush(intents(60))
     shop.worker()
@@ -34,7 +29,7 @@ def test_a_write_too_slow_for_statement_timeout_is_split(shop):
 def test_the_gate_stays_fresh_while_expiry_fails(shop):
     shop.add_goods(pay_within="1 ms")
     shop.add_goods("pen", 0)
-    add_trigger(shop, "UPDATE", "RAISE insufficient_privilege")
+    shop.add_trigger("UPDATE", "RAISE insufficient_privilege")
     worker = shop.worker()
     decide_past_the_gate(shop, [intent("a"), intent("b", goods="pen")])
     eventually(lambda: "could not expire orders" in worker.log())
@@ -57,7 +52,7 @@ def test_a_locked_goods_row_holds_up_the_expiry_of_no_other_goods(shop):
 
 def test_a_write_too_slow_for_the_workers_own_deadline_is_split(shop):
     shop.add_goods()
-    add_trigger(shop, "INSERT", """
+    shop.add_trigger("INSERT", """
         PERFORM set_config('shop.rows', concat(current_setting('shop.rows', true), '.'), true);
         IF length(current_setting('shop.rows')) > 6 THEN PERFORM pg_sleep(5.5); RAISE query_canceled; END IF""")
     shop.lpush(intents(10))

@@ -1,27 +1,46 @@
 -- Checks goods, orders and the log against each other. It is one statement, so it sees one snapshot, and it takes no
 -- lock that a sale would wait for.
-WITH live AS (
-    SELECT goods_id, count(*) AS orders, sum(quantity) FILTER (WHERE status IN ('pending', 'paid')) AS units
-    FROM orderq.orders GROUP BY goods_id
+WITH held AS (
+    SELECT goods_id, sum(units) AS units FROM orderq.holdings GROUP BY goods_id
+), limits (goods_id, supply, per_user_limit) AS (
+    SELECT id, 'goods ' || id, per_user_limit FROM orderq.goods WHERE per_user_limit IS NOT NULL
+    UNION ALL
+    SELECT DISTINCT goods.id, 'group ' || groups.id, groups.per_user_limit
+    FROM orderq.goods CROSS JOIN unnest(goods.groups) AS group_id JOIN orderq.groups ON groups.id = group_id
+    WHERE groups.per_user_limit IS NOT NULL
 ), faults (fault, subject, detail) AS (
     SELECT 'negative_stock', 'goods ' || id, format('stock is %s', stock)
     FROM orderq.goods WHERE stock < 0
 
     UNION ALL
-    SELECT 'sold_mismatch', 'goods ' || id,
-           format('sold is %s, but pending and paid orders hold %s units', sold, coalesce(units, 0))
-    FROM orderq.goods LEFT JOIN live ON goods_id = id WHERE sold <> coalesce(units, 0)
+    SELECT 'over_capacity', 'group ' || id, format('its goods have sold %s units, of %s offered', sold, offered)
+    FROM orderq.groups, orderq.group_sales(id) WHERE sold > offered
 
     UNION ALL
-    SELECT 'missing_goods', 'goods ' || goods_id, format('it has no row, but %s orders name it', orders)
-    FROM live WHERE NOT EXISTS (SELECT FROM orderq.goods WHERE id = goods_id)
+    SELECT 'sold_mismatch', 'goods ' || id,
+           format('sold is %s, but pending and paid orders hold %s units', sold, coalesce(units, 0))
+    FROM orderq.goods LEFT JOIN held ON goods_id = id WHERE sold <> coalesce(units, 0)
+
+    UNION ALL
+    SELECT 'missing_goods', 'goods ' || goods_id, format('it has no row, but %s orders name it', count(*))
+    FROM orderq.order_items WHERE NOT EXISTS (SELECT FROM orderq.goods WHERE id = goods_id) GROUP BY goods_id
+
+    UNION ALL
+    SELECT 'missing_group', 'goods ' || id, format('it names the group %s, which has no row', group_id)
+    FROM orderq.goods, unnest(groups) AS group_id WHERE NOT EXISTS (SELECT FROM orderq.groups WHERE id = group_id)
 
     UNION ALL
     SELECT 'over_limit', 'user ' || user_id,
-           format('holds %s units of goods %s, whose limit is now %s', sum(quantity), goods_id, per_user_limit)
-    FROM orderq.orders JOIN orderq.goods ON goods.id = goods_id
-    WHERE status IN ('pending', 'paid') AND per_user_limit IS NOT NULL
-    GROUP BY user_id, goods_id, per_user_limit HAVING sum(quantity) > per_user_limit
+           format('holds %s units of %s, whose limit is now %s', sum(units), supply, per_user_limit)
+    FROM orderq.holdings JOIN limits USING (goods_id)
+    GROUP BY user_id, supply, per_user_limit HAVING sum(units) > per_user_limit
+
+    UNION ALL
+    SELECT 'basket_mismatch', 'order ' || coalesce(id, order_id),
+           CASE WHEN id IS NULL THEN 'it has items, but is no basket' ELSE 'it is a basket with no items' END
+    FROM (SELECT id FROM orderq.orders WHERE goods_id IS NULL) AS baskets
+    FULL JOIN (SELECT DISTINCT order_id FROM orderq.basket_items) AS filled ON order_id = id
+    WHERE id IS NULL OR order_id IS NULL
 
     UNION ALL
     SELECT CASE WHEN log.intent_id IS NULL THEN 'order_without_decision'

@@ -1,0 +1,52 @@
+#!lua flags=allow-oom
+-- Takes over the oldest lapsed batch, or else moves the oldest intents into a new one.
+--
+-- ARGV    the database, a token that owns the lease and names a new batch, most entries, largest entry, and the reason
+--         for a larger one
+-- Returns "paused"; or nil if there is no work; or the batch's key, its chunks, the time, the keys of the batches before
+--         it, whether it was taken over, the intents left in the queue, and the token. A chunk is some entries as
+--         MessagePack strings. They stay apart because Lua hashes every string that it makes, and joining makes many.
+local token, max_count, max_entry_bytes, now = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), now_ms()
+local retrying_ms = (redis.call('HGET', state, 'retrying_until') or 0) - now
+if not serves(ARGV[1]) or redis.call('EXISTS', paused) == 1 or (retrying_ms > 0 and retrying_ms <= LEASE_MS) then
+    return 'paused'
+end
+
+local batches = redis.call('LRANGE', line, 0, -1)
+for place, older in ipairs(batches) do
+    if has_lapsed(older, now) then
+        redis.call('HSET', older, 'lease', now + LEASE_MS, 'owner', token)
+        local chunks = redis.call('LRANGE', chunks_of(older), 0, -1)
+        return { older, chunks, now, { unpack(batches, 1, place - 1) }, 1, redis.call('LLEN', queue), token }
+    end
+end
+
+local depth = redis.call('LLEN', queue)
+if depth == 0 then
+    return nil
+end
+
+-- One at a time, since nothing tells an entry's size before it is read.
+local call, entries, popped, bytes = redis.call, {}, 0, 0
+local first_place = tonumber(call('HGET', state, 'fetched') or 0)
+while popped < max_count and popped < depth and bytes < CALL_BYTES do
+    local entry = call('RPOP', queue)
+    popped, bytes = popped + 1, bytes + #entry
+    if #entry > max_entry_bytes then -- never sent to a worker, whose memory then stays bounded
+        add_dead_letter(entry, ARGV[5], 'invalid', '', first_place + #entries)
+    else
+        entries[#entries + 1] = entry
+    end
+end
+
+local batch, chunks = prefix .. 'batch:' .. token, {}
+for i = 1, #entries, CHUNK_ENTRIES do
+    chunks[#chunks + 1] = cmsgpack.pack(unpack(entries, i, math.min(i + CHUNK_ENTRIES - 1, #entries)))
+end
+call_sliced('RPUSH', chunks_of(batch), chunks)
+call('HSET', batch, 'count', #entries, 'place', first_place, 'lease', now + LEASE_MS, 'owner', token, 'queued_at',
+     stamp_of(entries[1] or ''))
+call('RPUSH', line, batch)
+call('HINCRBY', state, 'fetched', popped)
+call('HSET', stats, 'in_flight', count_in_flight())
+return { batch, chunks, now, batches, 0, depth - popped, token }

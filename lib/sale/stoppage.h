@@ -1,0 +1,28 @@
+/* stoppage.h: a time in which buyers could not pay, and which so does not count against their holds: a pause, or an
+ * outage of PostgreSQL. Redis collects a queue's stoppages, and PostgreSQL moves the deadlines. */
+#pragma once
+
+#include <glib.h>
+
+#include "core/clock.h"
+
+#define STOPPAGE_NAME_SIZE 64
+#define STOPPAGE_LASTS (-1)
+
+struct stoppage {
+    char name[STOPPAGE_NAME_SIZE];
+    int64_t began_ms;  /* on this process's monotonic clock */
+    int64_t length_ms; /* or STOPPAGE_LASTS */
+};
+
+struct stoppages {
+    char pause[STOPPAGE_NAME_SIZE]; /* the name of the one in force, or empty */
+    int count;
+    struct stoppage *list;
+};
+
+static inline void stoppages_clear(struct stoppages *stoppages)
+{
+    g_free(stoppages->list);
+    *stoppages = (struct stoppages){ 0 };
+}

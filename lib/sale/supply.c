@@ -1,0 +1,55 @@
+#include "sale/supply.h"
+
+void catalog_init(struct catalog *catalog)
+{
+    *catalog = (struct catalog){ .supplies = g_ptr_array_new_null_terminated(8, g_free, true),
+                                 .goods = g_hash_table_new(g_str_hash, g_str_equal),
+                                 .groups = g_hash_table_new(g_str_hash, g_str_equal),
+                                 .strings = g_string_chunk_new(1024) };
+}
+
+void catalog_clear(struct catalog *catalog)
+{
+    g_hash_table_unref(catalog->goods);
+    g_hash_table_unref(catalog->groups);
+    g_ptr_array_unref(catalog->supplies);
+    g_string_chunk_free(catalog->strings);
+}
+
+const char *catalog_copy(struct catalog *catalog, const char *text)
+{
+    return text ? g_string_chunk_insert_const(catalog->strings, text) : NULL;
+}
+
+struct supply *catalog_find(const struct catalog *catalog, bool is_group, const char *id)
+{
+    return g_hash_table_lookup(is_group ? catalog->groups : catalog->goods, id);
+}
+
+struct supply *catalog_get(struct catalog *catalog, bool is_group, const char *id)
+{
+    struct supply *supply = catalog_find(catalog, is_group, id);
+
+    if (!supply) {
+        supply = g_new0(struct supply, 1);
+        supply->id = g_string_chunk_insert(catalog->strings, id);
+        supply->is_group = is_group;
+        g_ptr_array_add(catalog->supplies, supply);
+        g_hash_table_insert(is_group ? catalog->groups : catalog->goods, (char *)supply->id, supply);
+    }
+    return supply;
+}
+
+void changes_init(struct changes *changes)
+{
+    *changes = (struct changes){ .after_goods = g_strdup(""), .after_group = g_strdup("") };
+    catalog_init(&changes->page);
+}
+
+void changes_clear(struct changes *changes)
+{
+    catalog_clear(&changes->page);
+    g_free(changes->after_goods);
+    g_free(changes->after_group);
+    g_free(changes->bookmark);
+}

@@ -1,0 +1,84 @@
+/* supply.h: what can run out, and limit a buyer: a goods, or a group of them. An intent makes claims on supplies. */
+#pragma once
+
+#include "core/text.h"
+
+#define NO_TIME (-1)
+#define GOODS_MAX_GROUPS 8
+#define UNLIMITED INT64_MAX
+
+/* What a goods has and a group has not. */
+struct offer {
+    bool on_sale;
+    int64_t starts_at_ms, ends_at_ms; /* or NO_TIME; the end is exclusive */
+    const char *price;                /* a plain decimal */
+    const char *currency;             /* or NULL */
+    int64_t pay_within_us;            /* 0 for none */
+    int group_count;
+    struct supply *groups[GOODS_MAX_GROUPS];
+};
+
+struct supply {
+    const char *id;
+    bool is_group;
+
+    /* As last read from PostgreSQL. */
+    bool exists;
+    int64_t units_left;     /* or UNLIMITED, for a group */
+    int64_t per_user_limit; /* 0 for none */
+    int64_t rules_digest;   /* of all but the units, by which a write notices a change */
+    int64_t revision;       /* the higher of two is the newer */
+    struct offer offer;
+    const char *members; /* a group's goods, a line each, if they were asked for */
+
+    /* In units. */
+    int64_t wanted; /* by the batch, of a goods */
+    int64_t ahead;  /* asked for by older batches */
+    int64_t taken;  /* by decisions that are not yet committed */
+
+    int position; /* in the latest write's list of goods */
+};
+
+/* Supplies that are read together. Goods and groups have separate ids. */
+struct catalog {
+    GPtrArray *supplies;
+    GHashTable *goods, *groups; /* by id */
+    GStringChunk *strings;
+    int64_t epoch; /* of the server that they were read from. Revisions compare only within one. */
+};
+
+void catalog_init(struct catalog *catalog);
+void catalog_clear(struct catalog *catalog);
+
+/* NULL if there is none. */
+struct supply *catalog_find(const struct catalog *catalog, bool is_group, const char *id);
+
+/* Adds it, with nothing read, if it is new. */
+struct supply *catalog_get(struct catalog *catalog, bool is_group, const char *id);
+
+/* Lasts as long as the catalog. NULL stays NULL. */
+const char *catalog_copy(struct catalog *catalog, const char *text);
+
+#define FOR_EACH_SUPPLY(each, catalog)                                                                                 \
+    for (struct supply **each##_at = (struct supply **)(catalog)->supplies->pdata, *each; (each = *each##_at);         \
+         each##_at++)
+
+/* The goods and groups that have changed since some bookmark, a page at a time. */
+struct changes {
+    struct catalog page;
+    char *after_goods, *after_group; /* where the next page starts; NULL once that kind is finished */
+
+    /* As they were at the first page. */
+    char *bookmark;
+    int64_t goods_count, group_count; /* changed or not */
+    int64_t read_at_us;               /* on PostgreSQL's clock */
+};
+
+/* Makes it ready for a first page. */
+void changes_init(struct changes *changes);
+void changes_clear(struct changes *changes);
+
+static inline bool changes_continue(const struct changes *changes)
+{
+    return changes->after_goods || changes->after_group;
+}

@@ -1,0 +1,2 @@
+-- $1: a queue's name
+SELECT orderq.await_writes($1)
