@@ -1,7 +1,7 @@
 /* Whatever is accepted can be sent to the database as JSON. */
 #include "tests/fuzz/fuzz.h"
 
-#include "admin/goods_file.h"
+#include "admin/commands/goods_file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "admin/commands.h"
-#include "admin/forgotten.h"
+#include "admin/commands/forgotten.h"
 #include "admin/print.h"
 #include "audit_sql.h"
 #include "core/log.h"

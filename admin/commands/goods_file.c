@@ -1,4 +1,4 @@
-#include "admin/goods_file.h"
+#include "admin/commands/goods_file.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "admin/commands.h"
-#include "admin/forgotten.h"
+#include "admin/commands/forgotten.h"
 #include "admin/print.h"
 #include "core/log.h"
 #include "queue/results.h"

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "admin/commands.h"
+#include "admin/commands/goods_file.h"
 #include "admin/database.h"
-#include "admin/goods_file.h"
 #include "admin/print.h"
 #include "apply_goods_sql.h"
 #include "core/log.h"

@@ -1,4 +1,4 @@
-#include "admin/forgotten.h"
+#include "admin/commands/forgotten.h"
 
 #include "queue/results.h"
 #include "store/facts.h"

@@ -1,0 +1,2 @@
+target_sources(orderq-admin PRIVATE dashboard.c)
+embed_files(orderq-admin dashboard.css dashboard.html dashboard.js)
