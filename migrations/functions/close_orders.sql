@@ -8,8 +8,8 @@ BEGIN
         SET status = outcome, payment_ref = reference, paid_at = CASE WHEN outcome = 'paid' THEN now() END
         WHERE id = ANY (order_ids)
         RETURNING intent_id, user_id, goods_id, quantity, id)
-    INSERT INTO orderq.order_log (intent_id, user_id, goods_id, quantity, order_id, status, closes_order)
-    SELECT *, outcome, true FROM closed;
+    INSERT INTO orderq.order_log (intent_id, user_id, goods_id, quantity, order_id, status, closes_order, step)
+    SELECT *, outcome, true, 1 FROM closed;
 
     IF outcome <> 'paid' THEN
         PERFORM orderq.return_units(array_agg(goods_id), array_agg(units))

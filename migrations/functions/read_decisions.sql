@@ -26,7 +26,7 @@ BEGIN
                   AS refused (goods_id text COLLATE "C", quantity integer, price numeric)) AS items
         WHERE log.goods_id IS NULL
     ) AS basket (goods_ids, quantities, prices) ON true
-    WHERE log.intent_id = ANY (intent_ids) AND NOT log.closes_order;
+    WHERE log.intent_id = ANY (intent_ids) AND log.step = 0;
     IF FOUND AND awaits_standby THEN
         PERFORM orderq.await_standby();
     END IF;

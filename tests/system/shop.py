@@ -208,7 +208,9 @@ class Shop:
 
     def decisions(self):
         """The status of every decided intent, by id."""
-        return dict(self.sql("SELECT intent_id, status FROM orderq.order_log WHERE NOT closes_order"))
+        return dict(self.sql("SELECT intent_id, status FROM orderq.order_log WHERE status NOT IN "
+                             "('paid', 'cancelled', 'expired', 'extended', 'refunded', 'payment_refused') "
+                             "ORDER BY created_at"))
 
     def is_drained(self):
         return self.redis.llen("orderq") == 0 and self.stats().get("in_flight", 0) == 0

@@ -98,7 +98,7 @@ def test_metrics_count_a_sale_and_are_the_ones_that_rules_and_manual_name(shop):
     exported = set(re.findall(r"# TYPE (\w+)", "".join(pages)))
     families = [re.sub("_(total|count|sum|bucket|created|info)$", "", name) for name in exported]
     assert len(set(families)) == len(families), "OpenMetrics takes two of them for one family"
-    manual = (ROOT / "docs/operations.md").read_text()
+    manual = (ROOT / "docs/monitoring.md").read_text()
     assert set(re.findall(r"orderq_\w+", RULES_PATH.read_text().replace("_bucket", ""))) <= exported
     assert set(re.findall(r"`(orderq_\w+)", manual)) == exported
     assert set(re.findall(r"`(Orderq\w+)`", manual)) == {rule["alert"] for rule in RULES}
