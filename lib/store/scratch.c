@@ -74,8 +74,9 @@ static void ignore_notice(void *context, const char *message)
 
 static PGconn *connect_to(const struct scratch_database *database, const char *url)
 {
-    static const char *const keywords[] = { "connect_timeout", "target_session_attrs", "dbname", "password", NULL };
-    const char *values[] = { "2", "read-write", url, database->password, NULL };
+    static const char *const keywords[] = { "connect_timeout", "target_session_attrs", "dbname",
+                                            "password",        "client_encoding",      NULL };
+    const char *values[] = { "2", "read-write", url, database->password, "UTF8", NULL };
     PGconn *connection = PQconnectdbParams(keywords, values, true);
 
     PQsetNoticeProcessor(connection, ignore_notice, NULL);
