@@ -1,0 +1,58 @@
+ALTER TABLE orderq.goods
+    ADD draw_at timestamptz CONSTRAINT draw_at_is_a_time CHECK (isfinite(draw_at)),
+    ADD standby integer CONSTRAINT standby_is_1_to_1000000 CHECK (standby BETWEEN 1 AND 1000000),
+    -- Its rows in `entries`, of each kind.
+    ADD entered integer NOT NULL DEFAULT 0,
+    ADD standing_by integer NOT NULL DEFAULT 0;
+CREATE INDEX goods_by_draw ON orderq.goods (draw_at) WHERE draw_at IS NOT NULL;
+CREATE INDEX goods_with_entries ON orderq.goods (id) WHERE entered > 0 OR standing_by > 0;
+
+-- Only the owner may read this; the view `draws` is the public part.
+CREATE TABLE orderq.draw_secrets (
+    draw_at     timestamptz PRIMARY KEY,
+    seed        text NOT NULL,
+    queue       text, -- the first to enter it
+    is_made     boolean NOT NULL DEFAULT false,
+    is_finished boolean NOT NULL DEFAULT false
+);
+
+-- The intents whose decision is not final. They are decided again, from the same payload, when their turn comes.
+CREATE TABLE orderq.entries (
+    id         bigint PRIMARY KEY, -- dealt as order ids are, and again on joining a standby list, whose order it gives
+    place      bigint NOT NULL,    -- in its queue
+    queued_at  timestamptz,
+    quantity   integer NOT NULL,
+    is_standby boolean NOT NULL,
+    goods_id   text COLLATE "C" NOT NULL,
+    user_id    text COLLATE "C" NOT NULL,
+    intent_id  text COLLATE "C" NOT NULL,
+    queue      text NOT NULL,
+    payload    text NOT NULL,
+
+    CONSTRAINT one_open_entry UNIQUE (goods_id, user_id)
+);
+CREATE INDEX standby_in_order ON orderq.entries (goods_id, id) WHERE is_standby;
+CREATE INDEX standby_by_quantity ON orderq.entries (goods_id, quantity) WHERE is_standby;
+
+-- Drawn entries, in the order in which they are to be decided.
+CREATE TABLE orderq.draw_pages (
+    number    bigint PRIMARY KEY,
+    queue     text NOT NULL,
+    entry_ids bigint[] NOT NULL
+);
+
+-- Entries whose decision has changed, for their queue's workers to tell Redis. A row outlives its telling for a while,
+-- in case a failover makes Redis forget.
+CREATE TABLE orderq.untold (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    queue      text NOT NULL,
+    intent_ids text[] NOT NULL,
+    telling    bigint,                            -- Redis's count of tellings, after this one
+    due_at     timestamptz NOT NULL DEFAULT now() -- to be told, or once it is, deleted
+);
+CREATE INDEX untold_by_time ON orderq.untold (queue, due_at);
+CREATE INDEX untold_by_telling ON orderq.untold (queue, telling);
+
+-- Compressing random ids takes time and saves nothing.
+ALTER TABLE orderq.draw_pages ALTER entry_ids SET STORAGE EXTERNAL;
+ALTER TABLE orderq.untold ALTER intent_ids SET STORAGE EXTERNAL;
