@@ -45,6 +45,23 @@ static void make_id(char *id)
     *id = '\0';
 }
 
+/* A null id or queued_at would be a duplicate key beside the one that we add. `json` is a valid intent. */
+static char *members_without_nulls(struct span json)
+{
+    g_autofree char *fault = NULL;
+    const struct token *object = tokens_read(json, &fault);
+    GString *out = g_string_sized_new(json.length);
+
+    FOR_EACH_CHILD (field, object) {
+        if (field->kind == TOKEN_NULL)
+            continue;
+        g_string_append_printf(out, "%s\"%.*s\":", out->len ? "," : "", (int)field->key.length, field->key.bytes);
+        g_autofree char *value = g_strndup(field->text.bytes, field->text.length);
+        (field->kind == TOKEN_STRING ? text_append_json : text_append)(out, value);
+    }
+    return g_string_free(g_string_append_c(out, '}'), FALSE);
+}
+
 struct submission *submission_new(struct span json, enum intent_source source)
 {
     struct submission *submission = allocate();
@@ -57,7 +74,8 @@ struct submission *submission_new(struct span json, enum intent_source source)
 
     /* The sender's own text goes on the queue, so that nothing in it is rounded or respelt. */
     json = span_trim(json);
-    submission->members = g_strndup(json.bytes + 1, json.length - 1);
+    submission->members =
+        submission->intent.has_nulls ? members_without_nulls(json) : g_strndup(json.bytes + 1, json.length - 1);
     submission->intent.meta = (struct span){ 0 };
     if (!*submission->intent.id) {
         g_autofree char *members = submission->members;

@@ -224,6 +224,8 @@ static char *read_draft(struct draft *draft, const struct token *object)
     begin_item(draft->items);
     FOR_EACH_CHILD (field, object) {
         const char *fault = read_field(draft, field);
+
+        draft->intent->has_nulls |= field->kind == TOKEN_NULL;
         if (fault && !first_fault)
             first_fault = explain("", field, fault);
     }

@@ -26,6 +26,7 @@ struct intent {
     struct item *items; /* one for each goods, sorted by goods. Their allocation also holds all the text. */
     int item_count;
     bool is_basket;
+    bool has_nulls;       /* among its own fields */
     int64_t queued_at_ms; /* or NO_STAMP */
     struct span meta;     /* the sender's own bytes, so that numbers stay exact; empty for none */
 };
