@@ -18,6 +18,16 @@ def intent(id, user=None, goods="phone", **fields):
     return {"id": str(id), "user_id": f"buyer-{id}" if user is None else user, "goods_id": goods, **fields}
 
 
+def basket(id, *items, user=None, **fields):
+    """An item is as in JSON, or as on the command line: "adult" or "adult=2"."""
+    def as_object(text):
+        goods, _, quantity = text.partition("=")
+        return {"goods_id": goods, **({"quantity": int(quantity)} if quantity else {})}
+
+    return {"id": str(id), "user_id": f"buyer-{id}" if user is None else user,
+            "items": [as_object(item) if isinstance(item, str) else item for item in items], **fields}
+
+
 def json_lines(intents):
     return "".join(json.dumps(each) + "\n" for each in intents)
 
@@ -168,6 +178,10 @@ class Shop:
         row = {"id": id, "name": id, "price": "199.00", "stock": stock, **columns}
         self.sql(f"INSERT INTO orderq.goods ({', '.join(row)}) VALUES ({', '.join(['%s'] * len(row))})", *row.values())
 
+    def add_group(self, id, offered=None, per_user_limit=None):
+        self.sql("INSERT INTO orderq.groups (id, offered, per_user_limit) VALUES (%s, %s, %s)", id, offered,
+                 per_user_limit)
+
     def add_trigger(self, event, body):
         """A trigger of the shop's own, which runs before each row of orders."""
         self.sql(f"""
@@ -220,10 +234,13 @@ class Shop:
 
     def check_books(self, **offered):
         """Units left + units in live orders = units offered, and orders and accepted decisions pair off."""
-        books = self.sql("""
+        has_baskets = self.value("SELECT to_regclass('orderq.order_items') IS NOT NULL")  # the release has none
+        items = "orderq.order_items" if has_baskets else "(SELECT id AS order_id, * FROM orderq.orders)"
+        books = self.sql(f"""
             SELECT id, stock, sold, coalesce(live, 0) FROM orderq.goods
-            LEFT JOIN (SELECT goods_id AS id, sum(quantity) AS live FROM orderq.orders
-                       WHERE status IN ('pending', 'paid') GROUP BY 1) AS orders USING (id)
+            LEFT JOIN (SELECT goods_id AS id, sum(quantity) AS live FROM {items} AS items
+                       WHERE order_id IN (SELECT id FROM orderq.orders WHERE status IN ('pending', 'paid'))
+                       GROUP BY 1) AS held USING (id)
             WHERE id = ANY (%s)""", list(offered))
         assert {id: stock + live for id, stock, _, live in books} == offered, "the books do not balance"
         assert all(sold == live for _, _, sold, live in books), "sold differs from the live orders"
