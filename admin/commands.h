@@ -11,5 +11,5 @@ admin_command run_order_show, run_order_pay, run_order_cancel;
 admin_command run_dead_list, run_dead_retry, run_dead_drop;
 admin_command run_rehearse;
 
-extern const GOptionEntry goods_apply_options[], order_pay_options[], dead_options[];
+extern const GOptionEntry goods_apply_options[], goods_list_options[], order_pay_options[], dead_options[];
 extern const GOptionEntry rehearse_options[];

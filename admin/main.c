@@ -10,8 +10,8 @@ static const GOptionEntry options[] = {
 static const struct command commands[] = {
     { "migrate", "", "Create or upgrade the schema", 0, 0, NULL, run_migrate },
     { "bind", "", "Move the queue to the configured database, after a restore", 0, 0, NULL, run_bind },
-    { "goods apply", "FILE", "Create and update goods, all or none", 1, 1, goods_apply_options, run_goods_apply },
-    { "goods list", "", "Show all goods", 0, 0, NULL, run_goods_list },
+    { "goods apply", "FILE|-", "Set goods and groups, all or none", 1, 1, goods_apply_options, run_goods_apply },
+    { "goods list", "", "Show all goods and groups", 0, 0, goods_list_options, run_goods_list },
     { "goods restock", "ID UNITS", "Add units to a goods", 2, 2, NULL, run_goods_restock },
     { "order show", "ORDER_ID", "Show an order", 1, 1, NULL, run_order_show },
     { "order pay", "ORDER_ID", "Mark an order as paid", 1, 1, order_pay_options, run_order_pay },

@@ -19,3 +19,8 @@
   on_sale: true # false withdraws it, whatever the time
   starts_at: 2030-03-01 10:00 +08:00
   ends_at: 2030-03-01 12:00 +08:00
+
+# A group gives several goods one capacity, one limit for each buyer, or both.
+- {group: hall, offered: 5000, per_user_limit: 6}
+- {id: adult, name: Adult, price: 80.00, currency: EUR, offered: 5000, groups: [hall]}
+- {id: child, name: Child, price: 40.00, currency: EUR, offered: 1000, groups: [hall]}

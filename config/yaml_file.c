@@ -1,18 +1,23 @@
 #include "config/yaml_file.h"
 
-#include <errno.h>
 #include <yaml.h>
 
+#include "config/input_file.h"
 #include "core/log.h"
 
 #define MAX_DEPTH 8
 #define MAX_KEYS 256
+#define MAX_NODES 10000 /* held at once */
 
 struct reader {
     const char *file;
     struct span bytes;
     yaml_parser_t parser;
     yaml_event_t event;
+    const struct node *root;
+    int node_count;
+    node_visitor *visit;
+    void *context;
 };
 
 bool node_error(const struct node *node, const char *format, ...)
@@ -132,8 +137,17 @@ static bool read_value(struct reader *reader, struct node *node, int depth)
             return true;
         struct node *child = node_new(reader);
         g_ptr_array_add(node->children, child);
+        if (++reader->node_count > MAX_NODES)
+            return node_error(reader->root->kind == NODE_MAP ? reader->root : node,
+                              "what starts here holds more than %d values", MAX_NODES);
         if ((node->kind == NODE_MAP && !read_key(reader, node, child)) || !read_value(reader, child, depth + 1))
             return false;
+        if (reader->visit && node == reader->root && node->kind == NODE_LIST) {
+            if (!reader->visit(child, reader->context))
+                return false;
+            g_ptr_array_set_size(node->children, 0);
+            reader->node_count = 0;
+        }
     }
     return false;
 }
@@ -152,7 +166,9 @@ static bool read_stream(struct reader *reader, struct node *root)
         g_autoptr(yaml_root) later = node_new(reader);
         struct node *document = root->kind == NODE_NULL ? root : later;
         document->line = later->line;
-        if (!read_value(reader, document, 0))
+        if (document == later && reader->event.type != YAML_SCALAR_EVENT)
+            later->kind = NODE_LIST; /* whatever it holds */
+        else if (!read_value(reader, document, 0))
             return false;
         if (later->kind != NODE_NULL)
             return node_error(later, "a second YAML document starts here; remove the \"---\" before it");
@@ -160,11 +176,12 @@ static bool read_stream(struct reader *reader, struct node *root)
     return false;
 }
 
-struct node *yaml_parse(const char *file, struct span bytes)
+struct node *yaml_parse_list(const char *file, struct span bytes, node_visitor *visit, void *context)
 {
-    struct reader reader = { .file = file, .bytes = bytes };
+    struct reader reader = { .file = file, .bytes = bytes, .visit = visit, .context = context };
     g_autoptr(yaml_root) root = node_new(&reader);
 
+    reader.root = root;
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)bytes.bytes, bytes.length);
     bool valid = read_stream(&reader, root);
@@ -173,18 +190,15 @@ struct node *yaml_parse(const char *file, struct span bytes)
     return valid ? g_steal_pointer(&root) : NULL;
 }
 
+struct node *yaml_parse(const char *file, struct span bytes)
+{
+    return yaml_parse_list(file, bytes, NULL, NULL);
+}
+
 struct node *yaml_read_file(const char *path)
 {
-    g_autofree char *bytes = g_malloc(YAML_MAX_BYTES + 1); /* pages that stay untouched cost nothing */
-    FILE *file = fopen(path, "re");
-    size_t length = file ? fread(bytes, 1, YAML_MAX_BYTES + 1, file) : 0;
-    int error = !file || ferror(file) ? errno : 0;
+    size_t length;
+    g_autofree char *bytes = input_read_file(path, &length);
 
-    if (file)
-        fclose(file);
-    if (error || length > YAML_MAX_BYTES) {
-        log_error("could not read %s: %s", path, error ? g_strerror(error) : "it is larger than 64 MiB");
-        return NULL;
-    }
-    return yaml_parse(path, (struct span){ bytes, length });
+    return bytes ? yaml_parse(path, (struct span){ bytes, length }) : NULL;
 }

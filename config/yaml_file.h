@@ -4,8 +4,6 @@
 
 #include "core/text.h"
 
-#define YAML_MAX_BYTES (64 * 1024 * 1024)
-
 enum node_kind {
     NODE_NULL,
     NODE_TEXT,
@@ -26,6 +24,12 @@ struct node {
 struct node *yaml_parse(const char *file, struct span bytes);
 struct node *yaml_read_file(const char *path);
 void node_free(struct node *node);
+
+/* Borrows the node. Returning false ends the reading, as a failure that the visitor has logged. */
+typedef bool node_visitor(const struct node *node, void *context);
+
+/* As yaml_parse, but if the document is a list, each element is visited as soon as it is read, and is not kept. */
+struct node *yaml_parse_list(const char *file, struct span bytes, node_visitor *visit, void *context);
 
 /* Logs "FILE line N: ..." and returns false. */
 bool node_error(const struct node *node, const char *format, ...) G_GNUC_PRINTF(2, 3);

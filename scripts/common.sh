@@ -5,9 +5,9 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 
 # Installs what the build needs, and the packages named.
 install_build_packages_and() {
-    "$root/scripts/install-packages" build-essential cmake pkg-config libcurl4-openssl-dev libevent-dev libglib2.0-dev \
-        libhiredis-dev libjansson-dev libmicrohttpd-dev libpq-dev libsmartcols-dev libssl-dev libsystemd-dev \
-        libyajl-dev libyaml-dev "$@"
+    "$root/scripts/install-packages" build-essential cmake pkg-config libcsv-dev libcurl4-openssl-dev libevent-dev \
+        libglib2.0-dev libhiredis-dev libjansson-dev libmicrohttpd-dev libpq-dev libsmartcols-dev libssl-dev \
+        libsystemd-dev libyajl-dev libyaml-dev "$@"
 }
 
 # build SOURCE FOLDER [CMAKE_OPTION...] prints only warnings and errors.

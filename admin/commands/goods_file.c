@@ -1,211 +1,314 @@
 #include "admin/commands/goods_file.h"
 
-#include <inttypes.h>
-#include <math.h>
-
+#include "admin/commands/csv_input.h"
+#include "admin/commands/goods_values.h"
+#include "admin/csv_output.h"
 #include "config/yaml_file.h"
-#include "core/clock.h"
-#include "sale/intent.h"
+#include "core/log.h"
 
-#define TEXT_MAX_BYTES 1000
-#define LIMIT_MAX 1000000000
-
-/* Each of these returns the value as PostgreSQL should be given it, or NULL if the text is not one. */
-
-static json_t *read_id(const char *text)
-{
-    return id_fault(span_of(text)) ? NULL : json_string(text);
-}
-
-static json_t *read_text(const char *text)
-{
-    return strlen(text) <= TEXT_MAX_BYTES ? json_string(text) : NULL;
-}
-
-/* It stays text, so that it is never rounded and keeps its decimal places. */
-static json_t *read_price(const char *text)
-{
-    static GRegex *pattern;
-
-    if (!pattern)
-        pattern = g_regex_new("^\\d{1,18}(\\.\\d{1,18})?$", G_REGEX_RAW, 0, NULL);
-    return g_regex_match(pattern, text, 0, NULL) ? json_string(text) : NULL;
-}
-
-static json_t *read_units(const char *text)
-{
-    int64_t units;
-
-    return text_to_count(text, 0, UNITS_MAX, &units) ? json_integer(units) : NULL;
-}
-
-static json_t *read_limit(const char *text)
-{
-    int64_t limit;
-
-    return text_to_count(text, 1, LIMIT_MAX, &limit) ? json_integer(limit) : NULL;
-}
-
-static json_t *read_flag(const char *text)
-{
-    static const char *const yes[] = { "true", "yes", "on", "y", "1", NULL };
-    static const char *const no[] = { "false", "no", "off", "n", "0", NULL };
-    g_autofree char *word = g_ascii_strdown(text, -1);
-
-    return g_strv_contains(yes, word) ? json_true() : g_strv_contains(no, word) ? json_false() : NULL;
-}
-
-/* ISO 8601 as people type it: with spaces, without seconds, or with UTC for Z. The year must come first. */
-#define DATE "(\\d{4})[-/](\\d\\d?)[-/](\\d\\d?)"
-#define TIME "(\\d\\d?):(\\d\\d)(?::([0-5]\\d(?:\\.\\d+)?))?"
-#define ZONE "(?:Z|UTC|GMT|(?:UTC|GMT)?([-+](?:0?\\d|1[0-4]))(?::?([0-5]\\d))?)"
-
-/* 0 for a group that did not match. */
-static double group_number(const GMatchInfo *match, int group)
-{
-    g_autofree char *text = g_match_info_fetch(match, group);
-
-    return text ? g_ascii_strtod(text, NULL) : 0;
-}
-
-static json_t *read_instant(const char *text)
-{
-    static GRegex *pattern;
-    g_autoptr(GMatchInfo) match = NULL;
-
-    if (!pattern)
-        pattern = g_regex_new("^" DATE "(?:T| +)" TIME " *" ZONE "$", G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    if (!g_regex_match(pattern, text, 0, &match))
-        return NULL;
-
-    double year = group_number(match, 1), month = group_number(match, 2), day = group_number(match, 3);
-    double hour = group_number(match, 4), minute = group_number(match, 5), second = group_number(match, 6);
-    double zone_hours = group_number(match, 7), zone_minutes = group_number(match, 8);
-    g_autoptr(GDateTime) wall_clock = g_date_time_new_utc(year, month, day, hour, minute, 0);
-    if (!wall_clock)
-        return NULL;
-
-    int zone_seconds = zone_hours * 3600 + (signbit(zone_hours) ? -zone_minutes : zone_minutes) * 60;
-    int64_t unix_ms = (g_date_time_to_unix(wall_clock) - zone_seconds) * 1000 + (int)(second * 1000 + 1e-6);
-    g_autofree char *instant = unix_ms >= 0 && unix_ms <= MAX_UNIX_MS ? instant_format(unix_ms) : NULL;
-    return instant ? json_string(instant) : NULL;
-}
-
-static json_t *read_duration(const char *text)
-{
-    int64_t duration_ms;
-
-    if (!duration_parse(text, &duration_ms) || duration_ms == 0)
-        return NULL;
-    return json_sprintf("%" PRId64 ".%03d seconds", duration_ms / 1000, (int)(duration_ms % 1000));
-}
-
-#define A_TEXT "text of at most " G_STRINGIFY(TEXT_MAX_BYTES) " bytes"
-#define A_TIME "a date and time with a zone, such as 2027-03-01 10:00 +08:00"
-
-static const struct field {
+struct field {
     const char *key;
-    json_t *(*read)(const char *text);
+    const struct value_kind *kind;
     bool may_be_none;
-    const char *expected;
-} fields[] = {
-    { "id", read_id, false, "1 to " G_STRINGIFY(ID_MAX_BYTES) " bytes of text without control characters" },
-    { "name", read_text, false, A_TEXT },
-    { "price", read_price, false, "an amount such as 1299.00, without a currency or separators" },
-    { "offered", read_units, false, "a whole number from 0 to 1000000000000 in plain digits" },
-    { "on_sale", read_flag, false, "true or false" },
-    { "sku", read_text, true, A_TEXT },
-    { "starts_at", read_instant, true, A_TIME },
-    { "ends_at", read_instant, true, A_TIME },
-    { "per_user_limit", read_limit, true, "null, or a whole number from 1 to " G_STRINGIFY(LIMIT_MAX) },
-    { "pay_within", read_duration, true, "a duration with a unit, such as 90s, 15m or 24h" },
 };
 
-static bool refuse_key(const struct node *member)
+static const struct field goods_fields[] = {
+    { "id", &an_id, false },
+    { "name", &a_name, false },
+    { "sku", &a_sku, true },
+    { "price", &a_price, false },
+    { "currency", &a_currency, true },
+    { "offered", &a_unit_count, false },
+    { "on_sale", &a_flag, false },
+    { "starts_at", &an_instant, true },
+    { "ends_at", &an_instant, true },
+    { "per_user_limit", &a_limit, true },
+    { "pay_within", &a_duration, true },
+    { "draw_at", &an_instant, true },
+    { "standby", &a_list_length, true },
+    { "groups", &a_group_list, true },
+    { 0 },
+};
+
+static const struct field group_fields[] = {
+    { "group", &an_id, false },
+    { "offered", &a_unit_count, true },
+    { "per_user_limit", &a_limit, true },
+    { 0 },
+};
+
+/* What an entry is of. */
+struct subject {
+    const char *noun;
+    const struct field *fields; /* the first is its id */
+    GHashTable *lines_by_id;
+};
+
+struct reader {
+    struct goods_file *file;
+    struct subject goods, group;
+    bool has_header;
+};
+
+struct entry {
+    struct node place;
+    const struct subject *subject;
+    json_t *members;
+    bool is_bad;
+};
+
+static const struct field *find_field(const struct field *field, const char *key)
+{
+    while (field->key && !g_str_equal(field->key, key))
+        field++;
+    return field->key ? field : NULL;
+}
+
+static bool is_key(const char *key)
+{
+    return find_field(goods_fields, key) || find_field(group_fields, key);
+}
+
+const char **goods_file_keys(void)
+{
+    const char **keys = g_new0(const char *, G_N_ELEMENTS(goods_fields) + 1);
+    size_t count = 0;
+
+    for (; goods_fields[count].key; count++)
+        keys[count] = goods_fields[count].key;
+    keys[count] = group_fields[0].key;
+    return keys;
+}
+
+bool goods_file_count_bad(struct goods_file *file)
+{
+    if (++file->bad_count < GOODS_FILE_MAX_BAD_ENTRIES)
+        return true;
+    log_error("%s: stopped after %d bad entries; there may be more", file->name, file->bad_count);
+    return false;
+}
+
+static bool refuse_key(const struct subject *subject, const struct node *place, const char *key, const char *remark)
 {
     g_autoptr(GString) keys = g_string_new(NULL);
 
-    if (g_str_equal(member->key, "stock") || g_str_equal(member->key, "sold"))
-        return node_error(member, "%s cannot be set from a file; write offered, the units offered in all", member->key);
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        g_string_append_printf(keys, "%s%s", i ? ", " : "", fields[i].key);
-    return node_error(member, "unknown key \"%s\"%s; a goods has %s", member->key,
-                      member->kind == NODE_NULL ? " (between { and }, a comma ends a value that is not quoted)" : "",
-                      keys->str);
+    if (g_str_equal(key, "stock") || g_str_equal(key, "sold") || g_str_equal(key, "available"))
+        return node_error(place, "%s cannot be set from a file; write offered, the units offered in all", key);
+    if (g_str_equal(key, "group"))
+        return node_error(place, "this has both id and group; to put a goods in a group, write groups");
+    for (const struct field *field = subject->fields; field->key; field++)
+        g_string_append_printf(keys, "%s%s", keys->len ? ", " : "", field->key);
+    return node_error(place, "unknown key \"%.200s\"%s; a %s has %s", key, remark, subject->noun, keys->str);
 }
 
-static bool read_member(const struct node *member, json_t *entry)
+static bool refuse_value(const struct node *place, const struct field *field, const struct value *value)
 {
-    const struct field *field = fields;
+    if (value->fault)
+        return node_error(place, "%s \"%.200s\" %s", field->key, value->text, value->fault);
+    if (!*value->text)
+        return node_error(place, "%s has no value; it must be %s", field->key, field->kind->expected);
+    return node_error(place, "%s must be %s, not \"%.200s\"", field->key, field->kind->expected, value->text);
+}
 
-    while (!g_str_equal(field->key, member->key)) {
-        if (++field == fields + G_N_ELEMENTS(fields))
-            return refuse_key(member);
+/* Empty text is none. */
+static bool set_member(struct entry *entry, const struct node *place, const struct field *field, struct value value)
+{
+    json_t *none = !field->may_be_none ? NULL : field->kind == &a_group_list ? json_array() : json_null();
+    json_t *member = *value.text ? field->kind->read(&value) : json_incref(none);
+
+    json_decref(none);
+    return member ? json_object_set_new(entry->members, field->key, member) == 0 : refuse_value(place, field, &value);
+}
+
+static struct entry entry_start(struct reader *reader, int line, bool has_id, bool has_group)
+{
+    struct entry entry = { .place = { .file = reader->file->name, .line = line }, .members = json_object() };
+
+    entry.subject = has_group && !has_id ? &reader->group : &reader->goods;
+    if (!has_id && !has_group)
+        entry.is_bad = !node_error(&entry.place, "this goods has no id");
+    return entry;
+}
+
+/* Whether it has an id that no earlier entry has. */
+static bool claim_id(struct entry *entry)
+{
+    const char *key = entry->subject->fields[0].key, *id = member_text(entry->members, key);
+    int first_line = id ? GPOINTER_TO_INT(g_hash_table_lookup(entry->subject->lines_by_id, id)) : 0;
+
+    if (first_line)
+        return node_error(&entry->place, "repeated %s \"%s\", first on line %d", key, id, first_line);
+    return id && g_hash_table_insert(entry->subject->lines_by_id, g_strdup(id), GINT_TO_POINTER(entry->place.line));
+}
+
+/* Returns whether to go on. A bad group is taken as far as it is good, so that its goods are not called bad too. */
+static bool entry_end(struct reader *reader, struct entry *entry)
+{
+    struct goods_file *file = reader->file;
+    g_autoptr(json_t) members = entry->members;
+    bool is_group = entry->subject == &reader->group, has_own_id = claim_id(entry);
+
+    ++*(is_group ? &file->group_count : &file->goods_count);
+    if (file->goods_count + file->group_count > GOODS_FILE_MAX_ENTRIES)
+        return node_error(&entry->place, "a file may have at most %d entries; split it", GOODS_FILE_MAX_ENTRIES);
+    if (has_own_id && (!entry->is_bad || is_group))
+        file->take(members, entry->place.line, file->context);
+    return (has_own_id && !entry->is_bad) || goods_file_count_bad(file);
+}
+
+static bool read_yaml_groups(struct entry *entry, const struct node *list, const struct field *field)
+{
+    json_t *groups = json_array();
+
+    json_object_set_new(entry->members, field->key, groups);
+    for (guint i = 0; i < list->children->len; i++) {
+        const struct node *element = list->children->pdata[i];
+        struct value value = { .text = element->text ? element->text : "" };
+
+        if (!group_list_add(groups, &value))
+            return refuse_value(element, field, &value);
     }
+    return true;
+}
+
+static bool read_yaml_member(struct entry *entry, const struct node *member)
+{
+    const struct field *field = find_field(entry->subject->fields, member->key);
+
+    if (!field)
+        return refuse_key(entry->subject, member, member->key,
+                          member->kind == NODE_NULL ? " (between { and }, a comma ends a value that is not quoted)"
+                                                    : "");
+    if (member->kind == NODE_LIST && field->kind == &a_group_list)
+        return read_yaml_groups(entry, member, field);
     if (member->kind == NODE_LIST || member->kind == NODE_MAP)
-        return node_error(member, "%s must be a single value; quote text that starts with [ or {", field->key);
+        return node_error(member, "%s must be %s; quote text that starts with [ or {", field->key,
+                          field->kind == &a_group_list ? field->kind->expected : "a single value");
 
     g_autofree char *text = g_strdup(member->text ? member->text : "");
-    if (field->read != read_id) /* an id is taken exactly, as in an intent */
+    if (field->kind != &an_id) /* an id is taken exactly, as in an intent */
         g_strstrip(text);
-    if (!*text && !field->may_be_none)
-        return node_error(member, "%s has no value; it must be %s", field->key, field->expected);
-
-    json_t *value = *text ? field->read(text) : json_null();
-    if (!value)
-        return node_error(member, "%s must be %s, not \"%.200s\"", field->key, field->expected, text);
-    json_object_set_new(entry, field->key, value);
-    return true;
+    return set_member(entry, member, field, (struct value){ .text = text });
 }
 
-static bool read_entry(const struct node *node, json_t *entry, json_t *lines_by_id)
+static bool has_member(const struct node *map, const char *key)
 {
-    if (node->kind != NODE_MAP)
-        return node_error(node, "expected a goods, such as {id: phone, name: Phone X, price: 199.00, offered: 100}");
-    for (guint i = 0; i < node->children->len; i++) {
-        if (!read_member(node->children->pdata[i], entry))
-            return false;
+    for (guint i = 0; i < map->children->len; i++) {
+        if (g_str_equal(((const struct node *)map->children->pdata[i])->key, key))
+            return true;
+    }
+    return false;
+}
+
+static bool read_yaml_entry(const struct node *node, void *context)
+{
+    struct reader *reader = context;
+
+    if (node->kind != NODE_MAP) {
+        node_error(node, "expected a goods, such as {id: phone, name: Phone X, price: 199.00, offered: 100}");
+        return goods_file_count_bad(reader->file);
     }
 
-    const char *id = json_string_value(json_object_get(entry, "id"));
-    if (!id)
-        return node_error(node, "this goods has no id");
-    const json_t *first_line = json_object_get(lines_by_id, id);
-    if (first_line)
-        return node_error(node, "repeated id \"%s\", first on line %d", id, (int)json_integer_value(first_line));
-    json_object_set_new(lines_by_id, id, json_integer(node->line));
-    json_object_set_new(entry, "line", json_integer(node->line));
-    return true;
+    struct entry entry = entry_start(reader, node->line, has_member(node, "id"), has_member(node, "group"));
+    for (guint i = 0; i < node->children->len; i++)
+        entry.is_bad |= !read_yaml_member(&entry, node->children->pdata[i]);
+    return entry_end(reader, &entry);
 }
 
-static json_t *read_entries(const struct node *root)
+static bool read_yaml(struct reader *reader, struct span bytes)
 {
-    g_autoptr(json_t) entries = json_array();
-    g_autoptr(json_t) lines_by_id = json_object();
+    g_autoptr(yaml_root) root = yaml_parse_list(reader->file->name, bytes, read_yaml_entry, reader);
 
-    if (root->kind != NODE_LIST) {
-        node_error(root, "%sexpected a list of goods, each starting with \"- id: \"",
-                   root->kind == NODE_NULL ? "the file is empty; " : "");
-        return NULL;
+    if (!root || root->kind == NODE_LIST)
+        return root != NULL;
+    return node_error(root, "%sexpected a list of goods, each starting with \"- id: \"%s",
+                      root->kind == NODE_NULL ? "the file is empty; " : "",
+                      root->kind == NODE_TEXT ? "; if this is CSV, add --csv" : "");
+}
+
+static bool read_csv_header(const struct reader *reader, const struct csv_row *row)
+{
+    struct node place = { .file = reader->file->name, .line = row->line };
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    bool is_good = true;
+
+    for (guint i = 0; i < row->keys->len; i++) {
+        char *key = row->keys->pdata[i];
+
+        if (*key && !g_hash_table_add(seen, key))
+            return node_error(&place, "two columns are headed \"%.200s\"", key);
+        if (*key && !is_key(key))
+            is_good = refuse_key(&reader->goods, &place, key, " in the header");
     }
-    for (guint i = 0; i < root->children->len; i++) {
-        json_array_append_new(entries, json_object());
-        if (!read_entry(root->children->pdata[i], json_array_get(entries, i), lines_by_id))
-            return NULL;
+    if (!g_hash_table_contains(seen, "id") && !g_hash_table_contains(seen, "group"))
+        return node_error(&place, "the header has no id column");
+    return is_good;
+}
+
+/* Returns the cell's text, stripped in place unless it is guarded. */
+static const char *strip_cell(const struct csv_row *row, guint column)
+{
+    char *cell = row->cells->pdata[column];
+
+    return csv_is_guarded(cell) ? cell : cell_strip(cell);
+}
+
+static bool has_cell(const struct csv_row *row, const char *key)
+{
+    guint column;
+
+    return g_ptr_array_find_with_equal_func(row->keys, key, g_str_equal, &column) && column < row->cells->len &&
+           *strip_cell(row, column);
+}
+
+static bool read_cell(struct entry *entry, const char *key, const char *cell, char separator)
+{
+    const struct field *field = find_field(entry->subject->fields, key);
+
+    if (!field)
+        return refuse_key(entry->subject, &entry->place, key, "");
+    if (csv_is_guarded(cell))
+        return set_member(entry, &entry->place, field, (struct value){ .text = cell + 1 });
+    return set_member(
+        entry, &entry->place, field,
+        (struct value){ .text = field->may_be_none && csv_is_null(cell) ? "" : cell, .separator = separator });
+}
+
+static bool read_csv_row(const struct csv_row *row, void *context)
+{
+    struct reader *reader = context;
+
+    if (!reader->has_header)
+        return reader->has_header = read_csv_header(reader, row);
+
+    struct entry entry = entry_start(reader, row->line, has_cell(row, "id"), has_cell(row, "group"));
+    for (guint i = 0; i < row->cells->len; i++) {
+        const char *key = i < row->keys->len ? row->keys->pdata[i] : NULL, *cell = strip_cell(row, i);
+
+        /* Even an empty cell too many may come of 1,299.00 having pushed the others along. */
+        if (!key && (*cell || row->separator == ',')) {
+            entry.is_bad = !node_error(&entry.place, "%u cells, but the header has %u; quote a cell that has a \"%c\"",
+                                       row->cells->len, row->keys->len, row->separator);
+            break;
+        }
+        if (*cell && !*key) {
+            entry.is_bad = !node_error(&entry.place, "column %u has \"%.200s\", but no heading", i + 1, cell);
+            break;
+        }
+        if (*cell)
+            entry.is_bad |= !read_cell(&entry, key, cell, row->separator);
     }
-    return g_steal_pointer(&entries);
+    return entry_end(reader, &entry);
 }
 
-json_t *goods_file_read(const char *path)
+bool goods_file_parse(struct goods_file *file, struct span bytes)
 {
-    g_autoptr(yaml_root) root = yaml_read_file(path);
+    g_autoptr(GHashTable) goods_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) group_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct reader reader = { .file = file,
+                             .goods = { "goods", goods_fields, goods_lines },
+                             .group = { "group", group_fields, group_lines } };
 
-    return root ? read_entries(root) : NULL;
-}
-
-json_t *goods_file_parse(const char *file, struct span bytes)
-{
-    g_autoptr(yaml_root) root = yaml_parse(file, bytes);
-
-    return root ? read_entries(root) : NULL;
+    return file->is_csv ? csv_read(file->name, bytes, &(struct csv_visitor){ is_key, read_csv_row, &reader })
+                        : read_yaml(&reader, bytes);
 }

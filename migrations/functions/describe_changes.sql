@@ -1,8 +1,9 @@
--- The differences that a goods file can make, each as {"from": "199.00", "to": "179.00"}.
-CREATE FUNCTION orderq.describe_changes(before orderq.goods, after orderq.goods) RETURNS TABLE (key text, change json)
+-- How two descriptions differ in what a goods file can set, as ["phone", is_new, {"price": ["199.00", "179.00"]}].
+-- There is no row if nothing changes.
+CREATE FUNCTION orderq.describe_changes(id text, is_new boolean, before json, after json) RETURNS SETOF json
 LANGUAGE sql STABLE AS $$
-    SELECT key, json_build_object('from', was, 'to', becomes)
-    FROM ROWS FROM (json_each(orderq.describe_goods(before)), json_each(orderq.describe_goods(after)))
-        AS field (key, was, same_key, becomes)
-    WHERE key NOT IN ('id', 'sold', 'stock') AND was::text <> becomes::text
+    SELECT json_build_array(id, is_new, json_object_agg(key, json_build_array(was, becomes)))
+    FROM ROWS FROM (json_each(before), json_each(after)) AS field (key, was, same_key, becomes)
+    WHERE key NOT IN ('id', 'group', 'sold', 'stock') AND was::text <> becomes::text
+    HAVING is_new OR count(*) > 0
 $$;

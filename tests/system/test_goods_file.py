@@ -1,6 +1,7 @@
 """orderq-admin goods apply: what a file means, and what it does to a sale."""
 
 import concurrent.futures
+import re
 
 import pytest
 
@@ -19,7 +20,8 @@ PHONE = """\
 """
 PHONE_LISTED = {"id": "phone", "name": "Phone X", "sku": None, "price": "199.00", "offered": 100, "sold": 0,
                 "stock": 100, "on_sale": True, "starts_at": "2027-03-01T02:00:00Z", "ends_at": None,
-                "per_user_limit": 1, "pay_within": "1h30m"}
+                "per_user_limit": 1, "pay_within": "1h30m", "currency": None, "groups": [], "available": 100,
+                "draw_at": None, "standby": None}
 
 
 def goods_file(shop, text, name="goods.yaml"):
@@ -93,7 +95,10 @@ def test_a_bad_file_gets_line_and_cause_and_changes_nothing(shop):
         ("{id: a, pay_within: 15}", "with a unit"),
         ("{id: a, starts_at: 2027-03-01 10:00}", "with a zone"),
         ("{id: a, starts_at: 2027-02-30 10:00Z}", "starts_at must be a date"),
-        ("{id: a, starts_at: 01/03/2027 10:00Z}", "starts_at must be a date"),
+        ("{id: a, starts_at: 01/03/2027 10:00Z}", "the day or the month first"),
+        ("{id: a, standby: 0}", "from 1 to 1000000,"),
+        ("{id: a, standby: 1000001}", "from 1 to 1000000,"),
+        ("{id: a, currency: euro}", "three capital letters"),
         ("{id: a, name: [x]}", "single value"),
         ('{id: "a\\tb"}', "control characters"),
         ("{name: A}", "no id"),
@@ -108,6 +113,42 @@ def test_a_bad_file_gets_line_and_cause_and_changes_nothing(shop):
     assert "empty" in refusal(shop, "")
     assert "expected a list" in refusal(shop, "id: phone")
     assert shop.admin("goods", "list") == []
+
+
+def test_a_draw_must_fall_within_the_window(shop):
+    apply(shop, PHONE + "  ends_at: 2027-03-01 03:00Z\n  draw_at: 2027-03-01 03:00Z\n  standby: 1000000")
+    assert shop.admin("goods", "list")[0].items() >= {"draw_at": "2027-03-01T03:00:00Z", "standby": 1000000}.items()
+    for terms, cause in [("draw_at: 2027-03-01 02:00Z", "must be later than starts_at"),
+                         ("starts_at: 2027-03-01 03:00Z, ends_at: null", "must be later than starts_at"),
+                         ("draw_at: 2027-03-01 03:00:01Z", "must not be later than ends_at"),
+                         ("ends_at: 2027-03-01 02:30Z", "must not be later than ends_at"),
+                         ("draw_at: infinity, ends_at: null", "must be a date and time")]:
+        message = refusal(shop, f"- {{id: phone, {terms}}}")
+        assert 'line 1: draw_at of "phone"' in message and cause in message, terms
+    apply(shop, "- {id: phone, draw_at: null, standby: null}")
+    assert shop.sql("SELECT draw_at, standby FROM orderq.goods") == [(None, None)]
+
+
+def test_every_bad_entry_is_reported_up_to_a_hundred(shop):
+    message = refusal(shop, "- {id: a, price: x, offered: y}\n- {id: b, name: B, price: 1, offered: 1}\n"
+                            "- {id: c, name: C}\n- {group: g, offered: z}\n"
+                            "- {id: d, name: D, price: 1, offered: 1, groups: [g]}\n- 5")
+    assert sorted(re.findall(r"line (\d+):", message)) == ["1", "1", "3", "4", "6"]
+    for entry in "- {id: g%d, price: x}\n", "- {id: g%d}\n":
+        message = refusal(shop, "".join(entry % n for n in range(150)))
+        assert message.count(" line ") == 100 and "stopped after 100" in message
+    assert shop.admin("goods", "list") == []
+
+
+def test_a_file_past_the_limits_is_refused(shop):
+    assert "larger than 64 MiB" in refusal(shop, b"#" * (64 * 2**20 + 1))
+    assert "more than 10000 values" in refusal(shop, "- {id: a, groups: [" + "a," * 10000 + "]}")
+
+
+def test_it_reads_standard_input(shop):
+    shop.admin("goods", "apply", "-", input=PHONE)
+    assert shop.admin("goods", "list") == [PHONE_LISTED]
+    assert "standard input line 1: " in shop.run("admin", "goods", "apply", "-", input="- 5", status=2).stderr
 
 
 @pytest.mark.parametrize("arguments", [[], ["--dry-run"]])
@@ -147,3 +188,4 @@ def test_ten_thousand_goods(shop):
 
     assert len(apply(shop, catalogue(5))) == len(apply(shop, catalogue(6))) == 10000
     assert shop.value("SELECT sum(stock) FROM orderq.goods") == 60000
+    assert [goods["id"] for goods in shop.admin("goods", "list")] == sorted(f"g{n}" for n in range(10000))
