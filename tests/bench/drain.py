@@ -51,9 +51,21 @@ def orderq(shop, count, workers=1, units=None, per_user_limit=None, pay_within=N
     figures = race_workers(shop, workload, workers)
     accepted = min(stock, workload.distinct)
     shop.check_sales(offered, accepted, refused=workload.distinct - accepted)
+    assert shop.value("SELECT sum(sold) FROM orderq.goods") == accepted * max(workload.items, 1)
     if units:
         first_comers = {intent["id"] for intent in itertools.islice(workload.intents(), stock)}
         assert {id for id, in shop.sql("SELECT intent_id FROM orderq.orders")} == first_comers, "the wrong buyers won"
+    return figures
+
+
+def sizes(shop, count, goods):
+    """One group gives all the goods a capacity, which the last buyer fills, and a limit of one."""
+    workload = Workload(shop.scaled(count), goods=goods)
+    offered = shop.add_many_goods(workload.goods_ids)
+    shop.add_group("shoe", offered=workload.count, per_user_limit=1)
+    shop.sql("UPDATE orderq.goods SET groups = '{shoe}'")
+    figures = race_workers(shop, workload)
+    shop.check_sales(offered, workload.count)
     return figures
 
 

@@ -41,6 +41,7 @@ class Workload:
     repeat_every: int = 0  # every nth entry is a copy of any earlier one
     stamped: bool = True
     buyer: str = ""  # who sends them all
+    items: int = 0  # each is a basket of so many different goods
 
     @property
     def goods_ids(self):
@@ -61,6 +62,10 @@ class Workload:
             intent = next(fresh)
             if self.buyer:
                 intent["user_id"] = self.buyer
+            if self.items:
+                del intent["goods_id"], intent["quantity"]
+                intent["items"] = [{"goods_id": id, "quantity": 1}
+                                   for id in generator.sample(self.goods_ids, self.items)]
             if self.meta:
                 intent["meta"] = {"coupon": "SPRING", "channel": "app", "address_id": generator.randrange(10**9)}
             if self.stamped:
