@@ -8,7 +8,8 @@ from relay import Trap
 from servers import HOST
 from shop import BIN
 
-BLOCKED_WRITERS = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+BLOCKED_WRITERS = """FROM pg_stat_activity
+                     WHERE datname = current_database() AND wait_event_type = 'Lock' AND query ~ 'settle'"""
 
 
 def redis_errors(client, *codes):

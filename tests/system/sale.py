@@ -1,43 +1,42 @@
-"""A sale in progress: a front, workers, and buyers who keep buying and remember what they were told."""
+"""A sale in progress: a front, workers, and actors who keep at it and remember what they were told."""
 
 import collections
 import concurrent.futures
-import itertools
 import random
 import threading
 import time
 
+from cast import REFUSALS, RETRIES, Buyer
+from clerk import Clerk, units_of
 from servers import eventually
-from shop import intent
 
 BUYERS = 3
-PACE_SECONDS = 0.03
 RECOVERY_SECONDS = 10
-PLENTY = 10**9
-REFUSALS = {"sold_out", "limit_reached"}
 
 
 class Sale:
     """Runs while its `with` block does, and on leaving the block checks every promise.
 
-    Phones never run out, tickets do, and a buyer may have two mugs.
+    It always has buyers. `cast` names the other actors.
     """
 
-    def __init__(self, shop, workers=1, seed=0):
+    def __init__(self, shop, workers=1, seed=0, cast=(), recovery_seconds=RECOVERY_SECONDS):
         self.shop = shop
-        self.offered = {"phone": PLENTY, "ticket": 20, "mug": PLENTY}
-        for goods, units in self.offered.items():
-            shop.add_goods(goods, units, per_user_limit=2 if goods == "mug" else None)
+        self.recovery_seconds = recovery_seconds
+        self.offered = {}
+        self.confirmed = []        # the ids that the front answered "queued"
+        self.told = {}             # the decisions that buyers have heard, by id
+        self.orders_heard_of = []  # the front's replies of accepted, for an actor to take
+        self.replies = collections.Counter()  # of the front
+        self.closing = threading.Event()
+
+        self.offer(Buyer.GOODS, Buyer.GROUPS)
+        self.actors = [actor(self, random.Random(f"{seed}/{number}"))
+                       for number, actor in enumerate([*[Buyer] * BUYERS, *cast])]
         self.front = shop.front()
         self.workers = [shop.worker() for _ in range(workers)]
-
-        self.confirmed = []  # the ids answered "queued"
-        self.told = {}       # the decisions that buyers have heard, by id
-        self.replies = collections.Counter()
-        self.closing = threading.Event()
-        self.threads = concurrent.futures.ThreadPoolExecutor(BUYERS)
-        self.buyers = [self.threads.submit(self.keep_buying, number, random.Random(f"{seed}/{number}"))
-                       for number in range(BUYERS)]
+        self.threads = concurrent.futures.ThreadPoolExecutor(len(self.actors))
+        self.parts = [self.threads.submit(actor.run) for actor in self.actors]
 
     def __enter__(self):
         try:
@@ -51,6 +50,8 @@ class Sale:
         try:
             if not error:
                 self.await_progress()
+                for actor in self.actors:
+                    self.wait_for(actor.has_played, f"the {type(actor).__name__} has played")
         finally:
             self.close()
         if not error:
@@ -60,47 +61,26 @@ class Sale:
         self.closing.set()
         self.threads.shutdown()
 
-    def keep_buying(self, number, chance):
-        """Sends an intent until it is confirmed and never after, so that a resend cannot hide a loss."""
-        awaited = collections.deque()
-        for serial in itertools.count():
-            wish = intent(f"{number}-{serial}", user=chance.randrange(500), quantity=chance.randint(1, 3),
-                          goods=chance.choice(["phone", "phone", "ticket", "mug"]))
-            is_answered = False
-            while not is_answered:
-                if self.closing.wait(PACE_SECONDS):
-                    return
-                is_answered = self.send(wish, awaited)
-                while awaited and self.learn_decision(awaited[0]):
-                    awaited.popleft()
+    def offer(self, goods, groups=None):
+        Clerk(goods, groups or {}).stock_up(self.shop)
+        self.offered |= {id: columns["stock"] for id, columns in goods.items()}
 
-    def send(self, wish, awaited):
-        reply = self.front.post(wish).json
+    def hear(self, wish, reply):
+        """Every reply to a buyer passes through here."""
         status = reply["status"]
-        assert status in {"queued", "accepted", "busy", "unavailable", *REFUSALS}, reply
-        assert status not in REFUSALS or wish["goods_id"] != "phone", f"undersold: {reply}"
-        self.replies[status] += 1
-        if status == "queued":
-            self.confirmed.append(wish["id"])
-            awaited.append(wish["id"])
-        elif status == "accepted":  # a resend, whose first try got through
+        assert status in {"queued", "accepted", *RETRIES, *REFUSALS}, reply
+        assert status not in REFUSALS or units_of(wish).keys() != {"phone"}, f"undersold: {reply}"
+        if status in {"accepted", *REFUSALS}:
+            assert (reply["id"], reply["user_id"], units_of(reply)) == (
+                wish["id"], str(wish["user_id"]), units_of(wish)), f"{reply} does not answer {wish}"
             self.told[wish["id"]] = reply
-        return status not in ("busy", "unavailable")
-
-    def learn_decision(self, id):
-        reply = self.front.get(f"/v1/intents/{id}").json
-        if reply["status"] in ("queued", "unavailable"):
-            return False
-        assert reply["status"] in {"accepted", *REFUSALS}, f"a confirmed intent was lost: {reply}"
-        self.told[id] = reply
-        return True
 
     def check_running(self):
         for daemon in [self.front, *self.workers]:
             assert daemon.is_running(), f"{daemon.log_path.name} exited"
-        for buyer in self.buyers:
-            if buyer.done():
-                buyer.result()
+        for part in self.parts:
+            if part.done():
+                part.result()
 
     def wait_for(self, probe, what, timeout=30):
         """Like eventually(), but a dead program or a cheated buyer fails at once."""
@@ -118,11 +98,11 @@ class Sale:
         until = time.monotonic() + seconds
         self.wait_for(lambda: time.monotonic() > until, f"{seconds} s pass")
 
-    def await_progress(self, timeout=RECOVERY_SECONDS):
+    def await_progress(self, timeout=None):
         """New intents are confirmed, and they and all before them are decided."""
         target = len(self.confirmed) + 10
         self.wait_for(lambda: len(self.confirmed) >= target and all(id in self.told for id in self.confirmed[:target]),
-                      "work resumes", timeout)
+                      "work resumes", timeout or self.recovery_seconds)
 
     def restock(self, goods, units):
         self.shop.sql("UPDATE orderq.goods SET stock = stock + %s WHERE id = %s", units, goods)
@@ -130,18 +110,23 @@ class Sale:
 
     def check_promises(self):
         shop = self.shop
-        shop.drain()
+        shop.drain(60)
         self.check_running()
         shop.check_books(**self.offered)
+        assert shop.admin("audit") == []
         assert not shop.dead_letters()
         eventually(lambda: not shop.redis.exists("{orderq}:line"), what="every batch is forgotten")
 
-        rows = shop.sql("SELECT intent_id, status, order_id FROM orderq.order_log")
+        rows = shop.sql("SELECT intent_id, status, order_id FROM orderq.order_log WHERE status = ANY (%s)",
+                        ["accepted", *REFUSALS])
         logged = {id: (status, order_id) for id, status, order_id in rows}
         assert len(logged) == len(rows), "an intent was decided twice"
         assert not set(self.confirmed) - set(logged), "confirmed intents have no decision"
+        by_the_gate = "sold_out", None  # which leaves no row
         assert not [reply for id, reply in self.told.items()
-                    if logged.get(id) != (reply["status"], reply.get("order_id"))], "replies differ from the log"
-        assert not shop.sql("SELECT * FROM orderq.order_log WHERE goods_id = 'phone' AND status <> 'accepted'")
-        assert not shop.sql("SELECT user_id FROM orderq.orders WHERE goods_id = 'mug' "
-                            "GROUP BY user_id HAVING sum(quantity) > 2"), "a buyer passed the limit"
+                    if logged.get(id, by_the_gate) != (reply["status"], reply.get("order_id"))], \
+            "replies differ from the log"
+        assert not shop.sql("SELECT * FROM orderq.order_log WHERE goods_id = 'phone' AND status = ANY (%s)",
+                            [*REFUSALS])
+        for actor in self.actors:
+            actor.check()

@@ -6,11 +6,13 @@ import time
 import pytest
 
 import faults
+from cast import EVERYONE
 from relay import Relay
 from sale import Sale
 from servers import Postgres, Redis
 from topologies import PostgresPair, SentinelGroup
 
+BATCH_SIZE = 600  # a wave fills several, and there are lanes to race
 ANYWHERE = [faults.flush_scripts, faults.fill_redis, faults.make_postgres_read_only, faults.lock_goods,
             faults.abort_write, faults.withdraw_stock, faults.freeze_workers, faults.kill_workers]
 
@@ -25,7 +27,8 @@ def run_chaos(pytestconfig, chance):
     def run(shop, deck):
         begun = time.monotonic()
         played = 0
-        with Sale(shop, workers=2, seed=chance.random()) as sale:
+        shop.settings["worker_batch_size"] = BATCH_SIZE
+        with Sale(shop, workers=2, seed=chance.random(), cast=EVERYONE, recovery_seconds=30) as sale:
             while played < len(deck) or time.monotonic() - begun < pytestconfig.getoption("chaos_seconds"):
                 if played % len(deck) == 0:
                     chance.shuffle(deck)
@@ -36,7 +39,8 @@ def run_chaos(pytestconfig, chance):
                 if chance.random() < 0.5:  # otherwise the next fault lands on programs that are still recovering
                     sale.await_progress()
                     sale.restock("ticket", chance.randint(1, 30))
-        print(f"{played} faults; replies: {dict(sale.replies)}")
+        print(f"{played} faults; replies: {dict(sale.replies)}; orders:",
+              dict(shop.sql("SELECT status, count(*) FROM orderq.orders GROUP BY 1")))
 
     return run
 
