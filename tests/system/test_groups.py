@@ -262,7 +262,10 @@ def test_opposite_baskets_cancels_expiry_and_goods_apply_never_deadlock(shop):
                 connection.execute("SELECT orderq.cancel(%s)", [id])
 
     def apply(round):
-        entries = [f"- {{id: {id}, name: {id}, price: {round}}}\n" for id in "ABC"]
+        """Every other file is in reverse, and has C in the other group."""
+        entries = [f"- {{id: {id}, name: {id}, price: {round}}}\n" for id in "AB"]
+        entries += [f"- {{id: C, name: C, price: 1, groups: [{'xy'[round % 2]}]}}\n"]
+        entries += [f"- {{group: {id}, offered: {10 ** 6 + round + 1}}}\n" for id in "xy"]
         (shop.folder / "goods.yaml").write_text("".join(entries[::(-1) ** round]))
         shop.admin("goods", "apply", shop.folder / "goods.yaml")
 
