@@ -31,7 +31,7 @@ foreach(package glib-2.0 hiredis jansson libcurl libevent_core libevent_openssl 
 endforeach()
 
 include(cmake/embed.cmake)
-foreach(folder lib/core lib/sale lib/redis lib/queue lib/store lib/http config worker producer admin)
+foreach(folder lib/core lib/sale lib/redis lib/queue lib/store lib/health lib/http config worker producer admin)
     add_subdirectory(${folder})
 endforeach()
 

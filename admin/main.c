@@ -23,6 +23,7 @@ static const struct command commands[] = {
     { "dead list", "", "Show the entries that could not be decided", 0, 0, NULL, run_dead_list },
     { "dead retry", "ID|--all", "Put dead letters at the front of the queue", 0, 1, dead_options, run_dead_retry },
     { "dead drop", "ID|--all", "Delete dead letters", 0, 1, dead_options, run_dead_drop },
+    { "front forget", "", "Stop missing the fronts that have stopped", 0, 0, NULL, run_front_forget },
     { "rehearse", "", "Time a sale on a scratch database and queue", 0, 0, rehearse_options, run_rehearse },
     { "dashboard", "", "Serve a live, read-only page at dashboard.listen", 0, 0, NULL, run_dashboard },
     { 0 },

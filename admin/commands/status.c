@@ -2,7 +2,7 @@
 
 #include "admin/commands.h"
 #include "admin/print.h"
-#include "admin/survey.h"
+#include "admin/status_reader.h"
 #include "core/loop.h"
 
 #define LABEL "%-14s"
@@ -31,16 +31,16 @@ static void print_counters(json_t *counters)
     print_line(LABEL "%s", "Answered", line->len ? line->str : "nothing");
 }
 
-static void print_workers(const json_t *workers)
+static void print_processes(const char *label, const json_t *processes)
 {
     size_t i;
-    const json_t *worker;
+    const json_t *process;
 
-    json_array_foreach (workers, i, worker)
-        print_line(LABEL "%s, seen %.1f s ago", i ? "" : "Workers", member_text(worker, "name"),
-                   (double)member_integer(worker, "seen_ms_ago") / 1000);
-    if (json_array_size(workers) == 0)
-        print_line(LABEL "none, so nothing is decided", "Workers");
+    json_array_foreach (processes, i, process)
+        print_line(LABEL "%s, seen %.1f s ago", i ? "" : label, member_text(process, "name"),
+                   (double)member_integer(process, "seen_ms_ago") / 1000);
+    if (json_array_size(processes) == 0)
+        print_line(LABEL "none", label);
 }
 
 static void print_queue(const char *name, const json_t *redis)
@@ -53,40 +53,72 @@ static void print_queue(const char *name, const json_t *redis)
     if (json_is_integer(oldest_ms))
         print_line(LABEL "%.1f s", "Oldest", json_number_value(oldest_ms) / 1000);
     print_line(LABEL "%" PRId64 " a second", "Deciding", member_integer(redis, "rate"));
-    print_workers(json_object_get(redis, "workers"));
+    print_processes("Workers", json_object_get(redis, "workers"));
+    print_processes("Fronts", json_object_get(redis, "fronts"));
     print_line(LABEL "%" PRId64, "Dead letters", member_integer(redis, "dead_letters"));
     print_counters(json_object_get(redis, "counters"));
 }
 
-static void on_status(json_t *status, void *wait)
+static void print_problems(const json_t *problems)
+{
+    size_t i;
+    const json_t *problem;
+
+    json_array_foreach (problems, i, problem)
+        print_line(LABEL "%s: %s", "PROBLEM", member_text(problem, "kind"), member_text(problem, "message"));
+    if (json_array_size(problems) == 0)
+        print_line(LABEL "none", "Problems");
+}
+
+static void print_omitted(int64_t count, const char *what)
+{
+    if (count > 0)
+        print_line("%" PRId64 " more %s are not shown. The dashboard's filter finds any.", count, what);
+}
+
+static void print_goods(const json_t *postgres)
+{
+    const json_t *goods = json_object_get(postgres, "goods"), *groups = json_object_get(postgres, "groups");
+
+    if (json_array_size(goods) == 0)
+        print_line("No goods.");
+    print_table(goods, "id offered sold stock available price currency state name");
+    print_omitted(member_integer(postgres, "goods_omitted"), "goods");
+    if (json_array_size(groups) > 0)
+        print_line("%s", "");
+    print_table(groups, "group offered sold left per_user_limit");
+    print_omitted(member_integer(postgres, "groups_omitted"), "groups");
+}
+
+static void on_status(json_t *status, enum exit_status exit_status, void *wait)
 {
     const json_t *redis = json_object_get(status, "redis"), *postgres = json_object_get(status, "postgres");
-    const json_t *goods = json_object_get(postgres, "goods");
 
     print_json(status);
+    print_problems(json_object_get(status, "problems"));
+    print_line("%s", "");
     if (is_up(redis))
         print_queue(member_text(status, "queue"), redis);
     else
-        print_line(LABEL "DOWN: %s", "Redis", member_text(redis, "error"));
+        print_line(LABEL "DOWN", "Redis");
     print_line("%s", "");
-    if (!is_up(postgres))
-        print_line(LABEL "DOWN: %s", "PostgreSQL", member_text(postgres, "error"));
-    else if (json_array_size(goods) == 0)
-        print_line("No goods.");
-    print_table(goods, "id offered sold stock name");
+    if (is_up(postgres))
+        print_goods(postgres);
+    else
+        print_line(LABEL "%s", "PostgreSQL", json_object_get(postgres, "locked") ? "LOCKED" : "DOWN");
 
-    *(struct wait *)wait = (struct wait){ true, is_up(redis) && is_up(postgres) ? EXIT_DONE : EXIT_UNAVAILABLE };
+    *(struct wait *)wait = (struct wait){ true, exit_status };
 }
 
 enum exit_status run_status(const struct config *config, char **arguments)
 {
     struct wait wait = { 0 };
     g_autoptr(event_base) loop = loop_new();
-    g_autoptr(survey_handle) survey = survey_new(loop, config, on_status, &wait);
+    g_autoptr(status_reader_handle) reader = status_reader_new(loop, config, on_status, &wait);
 
-    if (!survey)
+    if (!reader)
         return EXIT_BAD_INPUT;
-    survey_start(survey);
+    status_reader_start(reader, NULL);
     loop_run_until(loop, &wait.finished);
     return wait.exit_status;
 }

@@ -5,24 +5,27 @@ const POLL_MS = 1000;
 const STALE_MS = 5000;
 const GIVE_UP_MS = 10000;
 const WINDOW_MS = 120000;
-const STALLED_MS = 10000;
-const GOODS_PER_PAGE = 50;
+const TYPING_MS = 200;
 const QUEUE_SERIES = ["depth", "in_flight"];
-const ANSWERS = [
-  "accepted", "sold_out", "limit_reached", "not_on_sale", "unknown_goods", "conflict", "invalid", "busy",
-];
+const TONES = { ok: "good", warning: "warn", critical: "bad" };
 
 let latest = null; // the last status received
 let receivedAt = performance.now();
 let failure = null; // why the last poll failed, if it did
-let goods = []; // as last known: they outlast an outage of PostgreSQL
-let goodsShown = GOODS_PER_PAGE;
+const readAt = { redis: null, postgres: null }; // when each server last answered
 let samples = []; // Redis's part of each status, with its time; oldest first
+let offsets = [0]; // where each page of goods starts, up to the one wanted
+let nextOffset = 0;
+let pollTimer = null;
+let pollNumber = 0;
 
 const byId = (id) => document.getElementById(id);
 const count = new Intl.NumberFormat("en").format;
 const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 const label = (series) => (series === "depth" ? "waiting" : series.replaceAll("_", " "));
+const sentence = (name) => name[0].toUpperCase() + label(name).slice(1);
+const clock = (ms) => new Date(ms).toLocaleTimeString();
+const answers = (counters) => Object.keys(counters).filter((name) => name !== "queued");
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 function duration(ms) {
@@ -92,151 +95,192 @@ function drawPlots() {
     .filter(({ from, to }) => to > from && to - from < STALE_MS);
 
   plot("depth-plot", QUEUE_SERIES, spans);
-  plot("rate-plot", ANSWERS, spans.map(({ from, to, start, end }) => {
+  const series = answers(samples.at(-1).counters);
+  plot("rate-plot", series, spans.map(({ from, to, start, end }) => {
     // A counter falls only when Redis has lost it.
     const rate = (name) => Math.max(0, end.counters[name] - start.counters[name]) * 1000 / (to - from);
-    const rates = Object.fromEntries(ANSWERS.map((name) => [name, rate(name)]));
+    const rates = Object.fromEntries(series.map((name) => [name, rate(name)]));
     return { from, to, start: rates, end: rates };
   }));
 }
 
 // Goods
 
-function saleState({ on_sale, stock, starts_at, ends_at }) {
-  const startsIn = starts_at === "infinity" ? Infinity : Date.parse(starts_at) - latest.now_ms;
-  const endsIn = ends_at === "-infinity" ? -Infinity : Date.parse(ends_at) - latest.now_ms;
+// Keeps right-to-left text from reordering what is around it.
+const isolated = (text) => element("bdi", "", text);
 
-  if (!on_sale || startsIn === Infinity) return { text: "Withdrawn", tone: "faint", over: true };
-  if (endsIn <= 0) return { text: "Ended", tone: "faint", over: true };
-  if (startsIn > 0) return { text: `Opens in ${duration(startsIn)}`, tone: "calm" };
-  if (stock === 0) return { text: "Sold out", tone: "warn" };
-  return { text: endsIn ? `Ends in ${duration(endsIn)}` : "On sale", tone: "good" };
+function saleState({ state, starts_at, ends_at }) {
+  const endsIn = Date.parse(ends_at) - latest.now_ms;
+
+  if (state === "upcoming") return ["calm", `Opens in ${duration(Date.parse(starts_at) - latest.now_ms)}`];
+  if (state === "on_sale") return ["good", endsIn ? `Ends in ${duration(endsIn)}` : "On sale"];
+  return [state === "sold_out" ? "warn" : "faint", sentence(state)];
 }
 
-function goodsRow({ id, name, price, offered, sold, stock, per_user_limit, state }) {
-  const share = offered > 0 ? sold / offered : 0;
+// A goods or a group. `offered` is null for a group without a capacity.
+function supplyRow(name, details, { sold, offered }, left, [tone, state]) {
   const bar = element("div", "");
-  bar.style.width = `${100 * share}%`;
-  const terms = [id, price, ...(per_user_limit ? [`limit ${count(per_user_limit)}`] : [])].join(" · ");
+  bar.style.width = `${offered ? 100 * sold / offered : 0}%`;
 
-  return element("li", state.tone,
-    Object.assign(element("div", "", element("span", "name", name), element("small", "terms", terms)),
-      { title: `${name}\n${terms}` }),
+  return element("li", tone,
+    element("div", "title", Object.assign(element("span", "name", name), { dir: "auto" }),
+      element("small", "details", ...details.filter(Boolean).flatMap((each) => [" · ", each]).slice(1))),
     element("div", "progress", element("div", "bar", bar),
-      element("small", "counts", element("span", "", `${count(sold)} of ${count(offered)} sold`),
-        element("span", "", `${count(stock)} left`))),
-    element("div", "state", state.text));
+      element("small", "counts",
+        element("span", "", offered === null ? `${count(sold)} sold` : `${count(sold)} of ${count(offered)} sold`),
+        element("span", "", left))),
+    element("div", "state", state));
 }
 
-// Best sellers first and finished offers last, so that the first page is the sale even among thousands of goods.
-function drawGoods() {
-  const wanted = byId("filter").value.trim().toLowerCase();
-  const matches = goods.filter(({ id, name, sku }) => `${id}\n${name}\n${sku ?? ""}`.toLowerCase().includes(wanted))
-    .map((each) => ({ ...each, state: saleState(each) }))
-    .sort((a, b) => Boolean(a.state.over) - Boolean(b.state.over) || b.sold - a.sold);
-  const total = (key) => count(sum(matches.map((each) => each[key])));
+const limitText = ({ per_user_limit }) => per_user_limit && `limit ${count(per_user_limit)}`;
 
-  fill("goods-summary", `${total("sold")} of ${total("offered")} units sold`);
-  fill("goods", ...matches.slice(0, goodsShown).map(goodsRow));
-  fill("more", `Show more (${count(matches.length - goodsShown)} hidden)`);
-  byId("more").hidden = matches.length <= goodsShown;
+function goodsRow(goods) {
+  const { id, name, price, currency, groups, stock, available } = goods;
+  const details = [isolated(id), currency ? `${price} ${currency}` : price, limitText(goods),
+    ...groups.map((group) => element("span", "", "in ", isolated(group)))];
+  const left = available < stock ? `${count(available)} available of ${count(stock)} left` : `${count(stock)} left`;
+
+  return supplyRow(name, details, goods, left, saleState(goods));
+}
+
+function groupRow(group) {
+  if (group.offered === null) return supplyRow(group.group, [limitText(group)], group, "", ["faint", "No capacity"]);
+  return supplyRow(group.group, [`capacity ${count(group.offered)}`, limitText(group)], group,
+    `${count(group.left)} left`, group.left > 0 ? ["good", "Open"] : ["warn", "Full"]);
+}
+
+function drawGoods({ goods, groups, totals, goods_omitted, groups_omitted }, { filter, offset }) {
+  const nothing = element("li", "empty", ...(filter ? ["No goods match “", isolated(filter), "”."] : ["No goods."]));
+
+  nextOffset = offset + goods.length;
+  fill("goods-summary", totals.goods === 0 ? "" : `${count(totals.on_sale)} of ${count(totals.goods)} on sale · `
+    + `${count(totals.sold)} of ${count(totals.offered)} units sold`);
+  fill("goods", ...(totals.goods ? goods.map(goodsRow) : [nothing]));
+  fill("range", goods.length ? `${count(offset + 1)} to ${count(nextOffset)} of ${count(totals.goods)}` : "");
+  byId("pages").hidden = goods_omitted === 0 && offset === 0;
+  byId("previous").disabled = offset === 0;
+  byId("next").disabled = nextOffset >= totals.goods;
+
+  byId("group-part").hidden = groups.length === 0;
+  fill("groups-summary", groups_omitted ? `${count(groups_omitted)} more are not shown; filter to find one` : "");
+  fill("groups", ...groups.map(groupRow));
 }
 
 // The queue
 
-// An intent need not have a stamp, so its age counts only until the page has watched for long enough itself.
-function isStalled({ oldest_ms }) {
-  const lastWell = samples.findLast(({ paused, rate, depth, in_flight }) => paused || rate || !(depth + in_flight));
-  return latest.now_ms - (lastWell ?? samples[0]).time > STALLED_MS || (!lastWell && oldest_ms > STALLED_MS);
+function letterRow({ id, reason, start, is_cut }) {
+  return element("li", "", element("b", "", id), " ", isolated(reason),
+    element("code", "payload", is_cut ? `${start}…` : start),
+    ...["retry", "drop"].map((verb) => element("code", "command", `orderq-admin dead ${verb} ${id}`)));
+}
+
+function processRow({ name, seen_ms_ago }) {
+  return element("li", "", element("span", "", name), element("small", "", `${(seen_ms_ago / 1000).toFixed(1)} s ago`));
 }
 
 function drawQueue(redis) {
-  show("depth", count(redis.depth));
+  const toneOf = (kind, tone = "bad") => (latest.problems.some((problem) => problem.kind === kind) ? tone : "");
+
+  show("depth", count(redis.depth), toneOf("queue_full"));
   show("in-flight", count(redis.in_flight));
-  show("oldest", redis.oldest_ms === null ? "–" : duration(redis.oldest_ms), isStalled(redis) ? "bad" : "");
-  show("rate", count(Math.round(redis.rate)));
-  show("worker-count", count(redis.workers.length), redis.workers.length ? "" : "bad");
-  show("dead-letters", count(redis.dead_letters), redis.dead_letters ? "warn" : "");
-  fill("totals", ...ANSWERS.map((name) => element("li", redis.counters[name] ? "" : "zero",
+  show("oldest", redis.oldest_ms === null ? "–" : duration(redis.oldest_ms), toneOf("slow"));
+  show("rate", count(Math.round(redis.rate)), toneOf("stalled"));
+  show("worker-count", count(redis.workers.length), toneOf("no_worker"));
+  show("front-count", count(redis.fronts.length), toneOf("no_front"));
+  show("dead-letters", count(redis.dead_letters), toneOf("dead_letters", "warn"));
+  fill("totals", ...answers(redis.counters).map((name) => element("li", redis.counters[name] ? "" : "zero",
     element("span", `key ${name}`, label(name)), count(redis.counters[name]))));
-  fill("workers", ...redis.workers.map(({ name, seen_ms_ago }) =>
-    element("li", "", element("span", "", name), element("small", "", `${(seen_ms_ago / 1000).toFixed(1)} s ago`))));
+  fill("workers", ...redis.workers.map(processRow));
+  fill("fronts", ...redis.fronts.map(processRow));
+  fill("letters", ...redis.newest_dead_letters.map(letterRow));
+  byId("dead").hidden = redis.newest_dead_letters.length === 0;
 }
 
-// What is wrong, worst first, as [tone, title, explanation].
-function problems({ redis, postgres }) {
-  return [
-    !redis.up && ["bad", "Redis is down", redis.error],
-    !postgres.up && ["bad", "PostgreSQL is down", postgres.error],
-    redis.up && redis.workers.length === 0 && ["bad", "No worker", "Nothing is decided until one starts."],
-    redis.up && isStalled(redis) && ["bad", "Stalled", "Intents are waiting, and none is being decided."],
-    redis.paused && ["warn", "Paused", "Intents are admitted, but not decided until “orderq-admin resume”."],
-    redis.dead_letters > 0 && ["warn", "Dead letters", "“orderq-admin dead list” shows what could not be decided."],
-  ].filter(Boolean);
+// Health
+
+function markAge(server, isOld) {
+  const text = readAt[server] ? `last read at ${clock(readAt[server])}` : "never read";
+
+  document.body.classList.toggle(`${server}-old`, isOld);
+  for (const each of document.querySelectorAll(`.from-${server} .read-at`)) each.textContent = isOld ? text : "";
 }
 
+// The server works out the problems. The page adds only the one that it alone can see.
 function drawHealth() {
-  const age = performance.now() - receivedAt;
-  const stale = failure !== null || age > STALE_MS;
+  const stale = failure !== null || performance.now() - receivedAt > STALE_MS;
   if (!latest && !stale) return;
 
-  const shown = latest ? `These figures are ${Math.round(age / 1000)} s old.` : "Nothing has been received.";
-  const notices = stale ? [["bad", "Stale", `${shown} ${failure ?? "The dashboard is slow to answer."}`]]
-    : problems(latest);
-  const [tone, verdict] = notices[0] ?? ["good", "Healthy"];
+  const problems = stale ? [{ kind: "stale", message: failure ?? "The dashboard is slow to answer." }] : latest.problems;
+  const tone = stale ? "bad" : TONES[latest.health];
+  const verdict = problems.length === 0 ? "Healthy"
+    : sentence(problems[0].kind) + (problems.length > 1 ? `, and ${problems.length - 1} more` : "");
 
-  document.body.classList.toggle("stale", stale);
+  for (const server of Object.keys(readAt)) markAge(server, stale || !latest[server].up);
   document.title = `${verdict} · ${latest?.queue ?? "orderq"}`;
   show("verdict", verdict, tone);
-  fill("notices", ...notices.map(([each, title, text]) => element("p", each, element("b", "", `${title}. `), text)));
+  fill("notices", ...problems.map(({ kind, message }) =>
+    element("p", tone, element("b", "", `${sentence(kind)}. `), message)));
 }
 
-function draw() {
-  const { queue, now_ms, redis, postgres } = latest;
-
-  fill("queue", queue === "orderq" ? "" : `/ ${queue}`);
-  fill("freshness", `Updated ${new Date(now_ms).toLocaleTimeString()}`);
-  document.body.classList.toggle("redis-down", !redis.up);
-  document.body.classList.toggle("postgres-down", !postgres.up);
-  if (redis.up) drawQueue(redis);
-  drawPlots();
-  drawGoods();
-}
-
-function record(status) {
-  const { now_ms, redis, postgres } = status;
+// What a server that is down last said stays on the page.
+function draw(status, search) {
+  const { queue, now_ms, redis, postgres } = status;
 
   latest = status;
   receivedAt = performance.now();
-  failure = null;
-  goods = postgres.goods ?? goods;
-  samples = samples.filter(({ time }) => time > now_ms - WINDOW_MS - STALE_MS);
-  if (redis.up) samples.push({ time: now_ms, ...redis });
+  fill("queue", queue === "orderq" ? "" : `/ ${queue}`);
+  fill("freshness", `Updated ${clock(now_ms)}`);
+  if (redis.up) {
+    readAt.redis = now_ms;
+    samples = [...samples.filter(({ time }) => time > now_ms - WINDOW_MS - STALE_MS), { time: now_ms, ...redis }];
+    drawQueue(redis);
+    drawPlots();
+  }
+  if (postgres.up) {
+    readAt.postgres = now_ms;
+    drawGoods(postgres, search);
+  }
 }
 
-async function poll() {
+// Resolves to {status} or {error}.
+async function fetchStatus(search) {
   // fetch refuses a URL with a password in it, which a relative one would inherit from the page's.
-  const url = new URL("status.json", location.origin + location.pathname);
+  const url = new URL(`status.json?${new URLSearchParams(search)}`, location.origin + location.pathname);
 
   try {
     const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(GIVE_UP_MS) });
-    if (response.ok) record(await response.json());
-    else failure = `The dashboard answers with HTTP status ${response.status}.`;
+    if (response.ok) return { status: await response.json() };
+    return { error: `The dashboard answers with HTTP status ${response.status}.` };
   } catch {
-    failure = "The dashboard does not answer.";
+    return { error: "The dashboard does not answer." };
   }
-  setTimeout(poll, POLL_MS);
-  if (!failure) draw();
-  drawHealth();
 }
 
-byId("filter").addEventListener("input", () => {
-  goodsShown = GOODS_PER_PAGE;
-  drawGoods();
-});
-byId("more").addEventListener("click", () => {
-  goodsShown += GOODS_PER_PAGE;
-  drawGoods();
-});
+// Supersedes the poll that is due or under way.
+function pollIn(delayMs) {
+  const number = ++pollNumber;
+
+  clearTimeout(pollTimer);
+  pollTimer = setTimeout(async () => {
+    const search = { filter: byId("filter").value.trim(), offset: offsets.at(-1) };
+    const { status, error = null } = await fetchStatus(search);
+    if (number !== pollNumber) return;
+
+    pollIn(POLL_MS);
+    failure = error;
+    if (status) draw(status, search);
+    drawHealth();
+  }, delayMs);
+}
+
+function turnTo(pages, delayMs = 0) {
+  offsets = pages;
+  byId("previous").disabled = byId("next").disabled = true;
+  pollIn(delayMs);
+}
+
+byId("filter").addEventListener("input", () => turnTo([0], TYPING_MS));
+byId("previous").addEventListener("click", () => turnTo(offsets.slice(0, -1)));
+byId("next").addEventListener("click", () => turnTo([...offsets, nextOffset]));
 setInterval(drawHealth, POLL_MS);
-poll();
+pollIn(0);

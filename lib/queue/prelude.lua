@@ -17,6 +17,7 @@ local winners = prefix .. 'winners'          -- hash: pieces of a bitmap of the 
 local suspects = prefix .. 'suspects'        -- hash: the buyers whom PostgreSQL has rejected since the last order
 local stoppages = prefix .. 'stoppages'      -- hash: name -> "began ended", of recent pauses and outages
 local workers = prefix .. 'workers'          -- hash: worker -> when it was last seen
+local fronts = prefix .. 'fronts'            -- hash: front -> the same, negated if it has left
 local paused = prefix .. 'paused'            -- string: when the pause began
 local state = prefix .. 'state'              -- hash of single values:
 --   database            the one that the queue is bound to

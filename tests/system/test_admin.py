@@ -133,6 +133,40 @@ def test_status_shows_what_it_can_when_a_server_is_down(shop, nowhere):
     assert re.search(r"Waiting +1\b", printed) and "DOWN" in printed
 
 
+def test_status_shows_groups_and_what_each_goods_has_available(shop):
+    shop.sql("INSERT INTO orderq.groups (id, offered, per_user_limit) VALUES ('hall', 10, 6), ('fans', NULL, 2)")
+    shop.add_goods("adult", stock=20, sold=7, groups=["fans", "hall"], currency="EUR")
+    shop.add_goods("child", stock=2, groups=["hall"])
+    shop.add_goods("scarf", stock=9, groups=["fans"], starts_at="2999-01-01")
+
+    status = shop.admin("status")
+    assert [(each["available"], each["currency"], each["state"]) for each in status["postgres"]["goods"]] == [
+        (3, "EUR", "on_sale"), (2, None, "on_sale"), (9, None, "upcoming")]
+    assert status["postgres"]["groups"] == [
+        {"group": "fans", "offered": None, "sold": 7, "left": None, "per_user_limit": 2},
+        {"group": "hall", "offered": 10, "sold": 7, "left": 3, "per_user_limit": 6}]
+    assert status["redis"]["counters"].keys() >= {"price_changed", "mixed_currencies"}
+    printed = shop.run("admin", "status").stdout
+    assert re.search(r"^adult +27 +7 +20 +3 +199.00 +EUR\b.*^hall +10 +7 +3 +6$", printed, re.MULTILINE | re.DOTALL)
+
+    shop.sql("UPDATE orderq.groups SET offered = 7 WHERE id = 'hall'")
+    assert [each["state"] for each in shop.admin("status")["postgres"]["goods"]] == ["sold_out", "sold_out", "upcoming"]
+
+
+def test_status_lists_every_goods_up_to_a_limit_and_then_says_that_it_does_not(shop):
+    shop.sql("""INSERT INTO orderq.goods (id, name, price, stock)
+                SELECT 'g' || n, '', 1, 5 FROM generate_series(1, 5000) AS n""")
+    whole = shop.admin("status")["postgres"]
+    assert [each["id"] for each in whole["goods"]] == sorted(f"g{n}" for n in range(1, 5001))
+    assert whole["goods_omitted"] == 0
+
+    shop.add_goods("selling", sold=1)
+    cut = shop.admin("status")["postgres"]
+    assert (cut["goods"][0]["id"], len(cut["goods"]), cut["goods_omitted"]) == ("selling", 50, 4951)
+    assert cut["totals"] == {"goods": 5001, "on_sale": 5001, "sold": 1, "offered": 25101}
+    assert "4951 more goods are not shown" in shop.run("admin", "status").stdout
+
+
 def test_commands_exit_3_without_their_server(shop, nowhere):
     for command in "migrate", "goods list", "audit", "order pay 1", "pause", "resume", "dead list", "dead drop --all":
         done = shop.run("admin", *command.split(), status=3, redis_url=f"redis://{nowhere}",

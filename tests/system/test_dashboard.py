@@ -3,6 +3,7 @@
 import base64
 import concurrent.futures
 import shutil
+import urllib.parse
 
 import pytest
 from selenium import webdriver
@@ -86,40 +87,106 @@ def test_the_page_follows_a_sale_and_says_when_it_cannot(shop, page, token_file)
     page.shows("#workers", f":{worker.process.pid}")
     page.shows("#dead-letters", "1")
     assert page.driver.execute_script("return document.querySelector('#rate-plot .accepted').getBBox().height") > 0
+    letter, = shop.admin("dead", "list")
+    assert page.texts("#letters .payload") == ["junk"] and letter["reason"] in page.texts("#letters")[0]
+    assert page.texts("#letters .command") == [f"orderq-admin dead {verb} {letter['id']}" for verb in ("retry", "drop")]
+    assert {"price changed", "mixed currencies"} <= set(page.texts("#totals .key"))
     assert page.driver.get_log("browser") == []
 
     shop.redis_server.stop()
-    page.shows("#verdict", "Redis is down")
+    page.shows("#verdict", "Redis down")
+    assert all(text.startswith("last read at") for text in page.texts(".redis-old .from-redis .read-at"))
+    assert page.texts(".from-postgres .read-at") == [""] and page.texts("#dead-letters") == ["1"]
     shop.redis_server.start()
     page.shows("#verdict", "Dead letters")
 
     assert dashboard.stop() == 0
     page.shows("#verdict", "Stale")
-    assert page.texts("body.stale #goods .state") == ["Sold out"]
+    assert page.texts(".postgres-old #goods .state") == ["Sold out"]
+    page.shows(".from-postgres .read-at", "last read at")
 
 
-def test_the_page_finds_the_sale_among_ten_thousand_goods(shop, page):
-    shop.sql("""INSERT INTO orderq.goods (id, name, price, stock, sold)
-                SELECT 'g' || n, repeat('Goods', 20), 1, 5, (n = 7777)::integer FROM generate_series(1, 10000) AS n""")
-    page.driver.set_window_size(500, 800)
+def test_what_was_never_read_is_a_dash(shop, page):
+    page.open(shop.dashboard(postgres_url=f"postgresql://{HOST}:{free_port()}/none"))
+    page.shows("#verdict", "Postgres down")
+    assert page.texts("#goods-summary, .from-postgres .read-at") == ["–", "never read"]
+    assert page.texts("#depth") == ["0"] and not page.texts("#goods li")
+
+
+def test_the_page_finds_the_sale_among_many_goods_on_a_phone(shop, page):
+    long_name, hebrew = "Goods" * 40, "כרטיס כניסה להופעה הגדולה של השנה, שורה ראשונה (2)"
+    shop.sql("INSERT INTO orderq.groups (id, offered, per_user_limit) VALUES ('hall', 10, 6)")
+    shop.sql("""INSERT INTO orderq.goods (id, name, price, stock)
+                SELECT 'g' || n, %s, 1, 5 FROM generate_series(1, 120) AS n""", long_name)
+    shop.add_goods("gone", stock=0, sold=500, name="Crème Brûlée")
+    shop.add_goods("seat", stock=20, sold=7, name=hebrew, groups=["hall"], currency="ILS")
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
     page.open(shop.dashboard())
-    page.shows("#goods li:first-child", "g7777")
-    assert len(page.texts("#goods li")) == 50
-    assert page.driver.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+    page.shows("#goods li:first-child", "seat · 199.00 ILS · in hall7 of 27 sold3 available of 20 left")
+    assert page.texts("#groups li") == ["hallcapacity 10 · limit 67 of 10 sold3 leftOpen"]
+    assert page.texts("#goods .name") == [hebrew] + [long_name] * 49
+    assert page.driver.execute_script("""
+        const names = [...document.querySelectorAll(".name")];
+        scrollTo(0, 2000);
+        return [document.documentElement.scrollWidth <= innerWidth, getComputedStyle(names[0]).direction,
+                names.every((name) => name.scrollWidth <= name.clientWidth),
+                scrollY > 0 && document.querySelector("#verdict").getBoundingClientRect().top >= 0]
+        """) == [True, "rtl", True, True]
 
-    page.driver.find_element("id", "filter").send_keys("g9999")
-    assert page.texts("#goods .terms") == ["g9999 · 1"]
+    for button, shown in ("next", "51 to 100"), ("next", "101 to 122"), ("previous", "51 to 100"):
+        page.driver.find_element("id", button).click()
+        page.shows("#range", f"{shown} of 122")
+        assert (page.texts("#goods .state")[-1] == "Sold out") == (shown == "101 to 122")
+
+    page.driver.find_element("id", "filter").send_keys("BRULEE creme")
+    eventually(lambda: page.texts("#goods .name") == ["Crème Brûlée"], interval=0.1)
+    page.driver.find_element("id", "filter").send_keys(" tart")
+    page.shows("#goods", "No goods match “BRULEE creme tart”.")
 
 
-def test_the_page_tells_a_stall_from_a_pause(shop, page):
-    shop.add_goods()
-    with shop.connect(autocommit=False) as operator:
-        operator.execute("SELECT FROM orderq.goods FOR UPDATE")
-        shop.lpush([intent(1, queued_at=(shop.redis.time()[0] - 60) * 1000)])
-        shop.worker()
-        page.open(shop.dashboard())
-        page.shows("#verdict", "Stalled")
-        shop.admin("pause")
-        page.shows("#verdict", "Paused")
+def test_the_filter_takes_words_as_text_without_case_or_accents(shop):
+    names = {"a": "Crème Brûlée", "b": "Łódź Straße", "c": "ΜΠΛΟΎΖΕΣ Чёрные", "d": "100% a_b\\c", "e": "100 axb"}
+    for id, name in names.items():
+        shop.add_goods(id * 3, name=name, sku=f"SKU-{id}")
+    dashboard = shop.dashboard()
+
+    def found(words):
+        goods = dashboard.get(f"/status.json?filter={urllib.parse.quote(words)}").json["postgres"]["goods"]
+        return "".join(each["id"][0] for each in goods)
+
+    expected = {"brulee  CRÈME": "a", "strasse lodz": "b", "черные μπλουζες": "c", "%": "d", "a_b": "d", "\\": "d",
+                "100": "de", "sku-e EEE": "e", "'); --": "", "creme lodz": "", "": "abcde"}
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert dict(zip(expected, pool.map(found, expected))) == expected
+    for query in "filter=%FF", "filter=" + "x" * 401, "offset=-1":
+        assert query.partition("=")[0] in dashboard.get(f"/status.json?{query}").json["error"]
+
+
+def test_a_poll_is_small_whatever_the_goods_are_like(shop):
+    shop.sql("""INSERT INTO orderq.groups (id, offered)
+                SELECT rpad(n::text, 128, '"'), 5 FROM generate_series(1, 100) AS n""")
+    shop.sql("""INSERT INTO orderq.goods (id, name, sku, price, stock, groups)
+                SELECT rpad(n::text, 128, '"'), repeat(chr(1), 9000), repeat('é', 9000), 1, 9e18,
+                       ARRAY(SELECT id FROM orderq.groups LIMIT 8) FROM generate_series(1, 60) AS n""")
+    shop.lpush([b"\xff" * 9000] * 10)
+    shop.worker()
+    shop.drain()
+    dashboard, seen = shop.dashboard(), []
+    while len(seen) < 60:
+        response = dashboard.get(f"/status.json?offset={len(seen)}")
+        assert len(response.text.encode()) < 100_000 and response.json["postgres"]["goods"]
+        seen += [each["id"] for each in response.json["postgres"]["goods"]]
+    assert len(set(seen)) == 60
+
+
+def test_the_page_shows_the_problems_that_status_does(shop, page):
+    shop.admin("pause")
+    page.open(shop.dashboard())
+    page.shows("#verdict", "No worker, and 1 more")
+    assert [text.partition(". ")[2] for text in page.texts("#notices p")] == [
+        problem["message"] for problem in shop.admin("status")["problems"]]
+    shop.worker()
+    page.shows("#verdict.warn", "Paused")
     shop.admin("resume")
-    page.shows("#verdict", "Healthy")
+    page.shows("#verdict.good", "Healthy")
