@@ -14,6 +14,8 @@
 
 #define A_TEXT "text of at most " G_STRINGIFY(TEXT_MAX_BYTES) " bytes"
 #define AN_ID "1 to " G_STRINGIFY(ID_MAX_BYTES) " bytes of text without control characters"
+#define ROUNDED                                                                                                        \
+    "is a number that a spreadsheet has rounded to scientific notation; format the column as text, and enter it again"
 
 /* Compiles each pattern once. `pattern` must be a literal. */
 static GRegex *regex(const char *pattern)
@@ -46,8 +48,7 @@ static json_t *read_name(struct value *value)
 static json_t *read_code(struct value *value)
 {
     if (value->separator && csv_is_rounded_number(value->text))
-        return refuse(value, "is a long number that a spreadsheet has rounded to scientific notation; format the "
-                             "column as text, and enter it again");
+        return refuse(value, ROUNDED);
     return read_name(value);
 }
 
@@ -65,6 +66,8 @@ static char *plain_number(struct value *value)
 
     if (!value->separator || !text[strspn(text, G_CSET_DIGITS)])
         return g_strdup(text);
+    if (csv_is_rounded_number(text))
+        return refuse(value, ROUNDED);
     if (matches(text, "^[1-9]\\d{0,2},\\d{3}$") ||
         (value->separator != ',' && matches(text, "^[1-9]\\d{0,2}\\.\\d{3}$")))
         return refuse(value, "is ambiguous, as its separator may mark thousands or decimals; write thousands "

@@ -68,6 +68,7 @@ def test_what_is_doubtful_or_bad_gets_line_and_cause(shop):
         ("b,B,1,1,03/04/2027", "the day or the month first"),
         ("b,B,1,1,2027-03-04 10:00", "with a zone"),
         ("1.23E+11,B,1,1,", "a spreadsheet has rounded"),
+        ("b,B,1.28E+03,1,", "a spreadsheet has rounded"),
         (",B,1,1,", "no id"),
         ("a,B,1,1,", "first on line 2"),
         ("b,B,,1,", '"b" is new'),
