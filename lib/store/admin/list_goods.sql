@@ -1,1 +1,0 @@
-SELECT coalesce(json_agg(orderq.describe_goods(goods) ORDER BY id), '[]') FROM orderq.goods
