@@ -9,7 +9,7 @@ import pytest
 
 from buying import await_lock_waiter, decide, decide_past_the_gate, front_with_readings, statuses
 from servers import eventually
-from shop import basket, intent, json_lines
+from shop import basket, intent
 
 
 def priced(goods, max_price, **fields):
@@ -312,8 +312,7 @@ def test_push_tells_people_what_they_got_or_what_was_at_fault(theatre):
         "b: price_changed for adult\n")
     assert push("c", "--goods", "adult", "--max-price", "79.99", status=1) == "c: price_changed\n"
     assert push("d", "--item", "adult", "--item", "box=a=1", status=1) == "d: sold_out for box=a, in the group room\n"
-    assert theatre.run("producer", "push", "-", input=json_lines([intent("e", goods="box=a")]), status=1).stdout == (
-        "e: sold_out, in the group room\n")
+    assert push("e", "--goods", "box=a", status=1) == "e: sold_out, in the group room\n"
 
 
 def test_a_basket_is_held_for_the_shortest_time_of_its_goods(shop):

@@ -7,8 +7,7 @@ import random
 import psycopg
 import pytest
 
-from buying import (at_once, await_lock_waiter, await_reading, decide, decide_past_the_gate, front_with_readings,
-                    ready_workers, statuses)
+from buying import at_once, await_lock_waiter, await_reading, decide, decide_past_the_gate, ready_workers, statuses
 from clerk import Clerk
 from servers import eventually
 from shop import basket, intent
@@ -171,10 +170,10 @@ def test_the_front_shows_what_is_available(hall):
 
 
 def test_the_gate_refuses_for_a_full_group_with_no_worker(hall):
-    worker = hall.worker()
+    worker, front = hall.worker(), hall.front()
     decide(hall, [intent(id, goods="adult", quantity=2) for id in "ab"], status=0)
+    await_reading(front, "child", available=0)
     assert worker.stop() == 0
-    front = front_with_readings(hall, "child")
 
     replies = [front.post(wish).json for wish in (intent(1, goods="child"), basket(2, "parking", "child"))]
     assert verdicts(replies) == [("sold_out", "hall")] * 2
@@ -198,7 +197,7 @@ def test_the_gate_stops_refusing_when_any_goods_of_the_group_has_room(hall, chan
     assert front.post(intent("c", goods="child")).status == 409
 
     hall.sql(change)
-    eventually(lambda: front.post(intent("c", goods="child"), wait=20).status == 200, 5, "the gate lets it in")
+    eventually(lambda: front.post(intent("c", goods="child"), wait=20).status == 200, what="the gate lets it in")
 
 
 def random_catalog(chance):
