@@ -173,8 +173,10 @@ components:
       description: The order is committed.
       content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}
     Queued:
-      description: The intent is durable in Redis, and not yet decided.
-      content: {application/json: {schema: {$ref: "#/components/schemas/Queued"}}}
+      description: The intent is durable in Redis and not yet decided, or it is an entry, whose decision is not final.
+      content:
+        application/json:
+          schema: {oneOf: [{$ref: "#/components/schemas/Queued"}, {$ref: "#/components/schemas/Entry"}]}
     Refused:
       description: No order was made.
       content: {application/json: {schema: {$ref: "#/components/schemas/Refused"}}}
@@ -275,6 +277,20 @@ components:
         id: {$ref: "#/components/schemas/Id"}
         status: {const: queued}
         position: {type: integer, minimum: 1, description: Its place in the queue when it joined.}
+    Entry:
+      type: object
+      description: In a draw, or on a standby list. It ends a `wait`; ask again later for the final decision.
+      required: [id, status, user_id]
+      oneOf: [{required: [goods_id, quantity]}, {required: [items]}]
+      additionalProperties: false
+      properties:
+        id: {$ref: "#/components/schemas/Id"}
+        status: {enum: [entered, standby]}
+        user_id: {$ref: "#/components/schemas/Id"}
+        goods_id: {$ref: "#/components/schemas/Id"}
+        quantity: {$ref: "#/components/schemas/Quantity"}
+        items: {type: array, items: {$ref: "#/components/schemas/Item"}}
+        position: {type: integer, minimum: 1, description: Its place on the standby list when it joined.}
     Accepted:
       type: object
       required: [id, status, user_id, order_id]
@@ -296,19 +312,20 @@ components:
           description: When the order expires unless paid. Absent if none of its goods has `pay_within`.
     Refused:
       type: object
-      required: [id, status, user_id, goods_id]
-      oneOf: [{required: [quantity]}, {required: [items]}]
+      required: [id, status, user_id]
+      oneOf: [{required: [goods_id, quantity]}, {required: [items]}]
       additionalProperties: false
       properties:
         id: {$ref: "#/components/schemas/Id"}
         status:
-          enum: [unknown_goods, not_on_sale, mixed_currencies, sold_out, limit_reached, price_changed]
-          description: The first of these that holds for any item.
+          enum: [unknown_goods, not_on_sale, mixed_currencies, sold_out, limit_reached, price_changed, withdrawn]
+          description: The first of these that holds for any item; the last is only for an entry.
         user_id: {$ref: "#/components/schemas/Id"}
         goods_id: {$ref: "#/components/schemas/Id", description: Of a basket; the one at fault.}
         quantity: {$ref: "#/components/schemas/Quantity"}
         items: {type: array, items: {$ref: "#/components/schemas/Item"}}
         group: {$ref: "#/components/schemas/Id", description: If a group is full or sets the limit.}
+        error: {type: string, description: If the shop's own constraint or trigger withdrew the entry.}
     Conflict:
       type: object
       required: [id, status]
@@ -357,6 +374,9 @@ components:
           oneOf: [{$ref: "#/components/schemas/Amount"}, {type: "null"}]
         currency:
           oneOf: [{$ref: "#/components/schemas/Currency"}, {type: "null"}]
+        draw_at: {$ref: "#/components/schemas/Time", description: With the next two; only if it has a draw.}
+        seed_hash: {type: string, pattern: "^[0-9a-f]{64}$"}
+        seed: {type: [string, "null"], pattern: "^[0-9a-f]{64}$", description: Null until the draw is made.}
         as_of:
           description: When a worker last vouched for all this. After 5 s the gate refuses nobody by it.
           oneOf: [{$ref: "#/components/schemas/Time"}, {type: "null"}]

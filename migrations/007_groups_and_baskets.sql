@@ -34,4 +34,4 @@ CREATE TABLE orderq.basket_items (
 
 ALTER TABLE orderq.order_log
     ALTER goods_id DROP NOT NULL, ALTER quantity DROP NOT NULL,
-    ADD details jsonb; -- what a refusal's reply has beyond the columns: items, goods_id and group
+    ADD details jsonb; -- what a reply with no order has beyond the columns, such as its items

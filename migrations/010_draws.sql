@@ -11,6 +11,7 @@ CREATE INDEX goods_with_entries ON orderq.goods (id) WHERE entered > 0 OR standi
 CREATE TABLE orderq.draw_secrets (
     draw_at     timestamptz PRIMARY KEY,
     seed        text NOT NULL,
+    seed_hash   text NOT NULL GENERATED ALWAYS AS (encode(sha256(seed::bytea), 'hex')) STORED,
     queue       text, -- the first to enter it
     is_made     boolean NOT NULL DEFAULT false,
     is_finished boolean NOT NULL DEFAULT false

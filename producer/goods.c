@@ -19,6 +19,9 @@ json_t *describe_goods(const struct goods_page *page, int index)
 
     json_object_set_new(described, "starts_at", json_instant(offer->starts_at_ms));
     json_object_set_new(described, "ends_at", json_instant(offer->ends_at_ms));
+    if (offer->draw.at_ms != NO_TIME)
+        json_object_update_new(described, json_pack("{s:o, s:s?, s:s?}", "draw_at", json_instant(offer->draw.at_ms),
+                                                    "seed_hash", offer->draw.seed_hash, "seed", offer->draw.seed));
     json_object_set_new(described, "as_of", json_instant(page->vouched_at_ms));
     json_object_set_new(described, "now", json_instant(page->now_ms));
     return described;

@@ -1,7 +1,5 @@
 #include "worker/heartbeat.h"
 
-#include <unistd.h>
-
 #include "core/clock.h"
 #include "core/loop.h"
 #include "queue/upkeep.h"
@@ -23,7 +21,6 @@ enum chore {
 struct heartbeat {
     struct worker *worker;
     struct event *timer;
-    char *name;
     bool has_reached_redis, leaving;
     int64_t round_ends_ms;
 
@@ -111,8 +108,8 @@ static void begin(struct heartbeat *heartbeat, enum chore chore)
         queue_read_status(worker->queue, on_status, heartbeat);
         break;
     case CHORE_PULSE:
-        queue_heartbeat(worker->queue, heartbeat->name, worker->may_vouch ? PULSE_VOUCHING : PULSE_ALIVE, on_pulse,
-                        heartbeat);
+        queue_heartbeat(worker->queue, heartbeat->worker->name, worker->may_vouch ? PULSE_VOUCHING : PULSE_ALIVE,
+                        on_pulse, heartbeat);
         break;
     case CHORE_DURABILITY:
         durability_check(&heartbeat->durability);
@@ -139,7 +136,7 @@ static void on_announced(int64_t unused, void *context)
 void heartbeat_announce(struct heartbeat *heartbeat)
 {
     if (!heartbeat->leaving)
-        queue_heartbeat(heartbeat->worker->queue, heartbeat->name, PULSE_ALIVE, on_announced, NULL);
+        queue_heartbeat(heartbeat->worker->queue, heartbeat->worker->name, PULSE_ALIVE, on_announced, NULL);
 }
 
 static void on_left(int64_t unused, void *loop)
@@ -153,7 +150,7 @@ void heartbeat_leave(struct heartbeat *heartbeat)
 
     heartbeat->leaving = true;
     if (worker->redis_up && worker->is_bound)
-        queue_heartbeat(worker->queue, heartbeat->name, PULSE_LEAVING, on_left, worker->loop);
+        queue_heartbeat(worker->queue, heartbeat->worker->name, PULSE_LEAVING, on_left, worker->loop);
     else
         event_base_loopbreak(worker->loop);
 }
@@ -163,7 +160,6 @@ struct heartbeat *heartbeat_new(struct worker *worker)
     struct heartbeat *heartbeat = g_new0(struct heartbeat, 1);
 
     heartbeat->worker = worker;
-    heartbeat->name = g_strdup_printf("%s:%d", g_get_host_name(), getpid());
     heartbeat->durability = (struct durability_check){ worker->queue->redis, on_durability, .context = heartbeat };
     heartbeat->timer = evtimer_new(worker->loop, on_timer, heartbeat);
     timer_start(heartbeat->timer, 0);
@@ -173,6 +169,5 @@ struct heartbeat *heartbeat_new(struct worker *worker)
 void heartbeat_free(struct heartbeat *heartbeat)
 {
     event_free(heartbeat->timer);
-    g_free(heartbeat->name);
     g_free(heartbeat);
 }

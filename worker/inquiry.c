@@ -94,6 +94,7 @@ static void open_page(struct inquiry *inquiry, struct batch *page)
     inquiry->candidate = page->queued;
     inquiry->trials_left--;
     page->now_ms = inquiry->batch->now_ms;
+    page->queue_name = inquiry->batch->queue_name;
     store_read_supplies(inquiry->store, page, on_page_read, inquiry);
 }
 
@@ -127,14 +128,18 @@ static void turn_page(struct inquiry *inquiry)
         if (!queued->fault && !g_hash_table_contains(inquiry->failed, queued->intent.user_id))
             payloads[count++] = queued->payload;
     }
-    if (count)
-        open_page(inquiry, batch_new("", payloads, count));
-    else if (batch->older_count)
+    if (count) {
+        struct batch *page = batch_new("", payloads, count);
+
+        page->source = batch->source;
+        open_page(inquiry, page);
+    } else if (batch->older_count) {
         inquiry->done(FINDING_WAIT, inquiry->context);
-    else if (!is_outage(inquiry) && inquiry->pages_behind >= PAGES_BEHIND)
+    } else if (!is_outage(inquiry) && inquiry->pages_behind >= PAGES_BEHIND) {
         conclude(inquiry);
-    else
+    } else {
         queue_peek(inquiry->worker->queue, batch, inquiry->later_offset, on_peeked, inquiry);
+    }
 }
 
 static void on_tried(enum store_outcome outcome, void *context)
@@ -172,8 +177,7 @@ static void try_next(struct inquiry *inquiry)
     for (; page && inquiry->candidate < page->queued + page->queued_count; inquiry->candidate++) {
         if (is_worth_trying(inquiry, inquiry->candidate)) {
             inquiry->trials_left--;
-            store_try_write(inquiry->store, inquiry->worker->config->queue.name, page, &inquiry->verdict, on_tried,
-                            inquiry);
+            store_try_write(inquiry->store, page, &inquiry->verdict, on_tried, inquiry);
             return;
         }
     }
@@ -229,6 +233,11 @@ static void search(struct inquiry *inquiry)
 
 static void reject(struct inquiry *inquiry, bool same_purchases_too)
 {
+    if (inquiry->rejected->decision->reply.status == STATUS_WITHDRAWN) { /* an entry that may not even end */
+        outage_report(&inquiry->worker->postgres_outage, "PostgreSQL will not let an entry end: %s", inquiry->cause);
+        inquiry->done(FINDING_WAIT, inquiry->context);
+        return;
+    }
     batch_reject(inquiry->batch, inquiry->rejected, inquiry->cause, same_purchases_too);
     inquiry->done(FINDING_GO_ON, inquiry->context);
 }

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/loop.h"
+#include "queue/answers.h"
 #include "queue/batches.h"
 #include "sale/decide.h"
 #include "store/facts.h"
@@ -9,6 +10,7 @@
 #include "store/settle.h"
 #include "worker/monitor.h"
 #include "worker/pool.h"
+#include "worker/upkeep.h"
 
 #define LOCK_TRIES_BEFORE_LOGGING 3
 #define LONGEST_TURN_WAIT_MS 32
@@ -42,6 +44,31 @@ static void on_connected(enum store_outcome outcome, void *context)
     lane_enter(lane, LANE_FETCHING);
 }
 
+static void hold_batch(struct lane *lane, struct batch *batch)
+{
+    lane->batch = batch;
+    lane->write_size = WRITE_SIZE_WHOLE;
+    lane->turn_wait_ms = 1;
+    lane->backs_off = lane->must_yield = false;
+}
+
+static void on_picked(enum store_outcome outcome, void *context)
+{
+    struct lane *lane = context;
+
+    if (!lane->entry_fetch.batch) {
+        lane->worker->pool->wants_entries = false;
+        if (outcome == STORE_DONE)
+            lane_enter(lane, LANE_FETCHING);
+        else
+            fail(lane, outcome);
+        return;
+    }
+    hold_batch(lane, g_steal_pointer(&lane->entry_fetch.batch));
+    lane->checks_ids = false;
+    lane_enter(lane, LANE_READING_SUPPLIES);
+}
+
 static void begin_batch(struct lane *lane, const struct fetch *fetch)
 {
     struct pool *pool = lane->worker->pool;
@@ -51,11 +78,8 @@ static void begin_batch(struct lane *lane, const struct fetch *fetch)
         pool_note_takeover(pool, fetch->batch->queued_count);
     else if (lane->checks_ids)
         pool_mark_copies(pool, fetch->batch, fetch->older);
-    lane->batch = fetch->batch;
+    hold_batch(lane, fetch->batch);
     lane->checks_holdings = monotonic_ms() < pool->check_holdings_until_ms;
-    lane->write_size = WRITE_SIZE_WHOLE;
-    lane->turn_wait_ms = 1;
-    lane->backs_off = lane->must_yield = false;
     timer_start(lane->renewal, RENEW_LEASE_EVERY_MS);
 
     /* With nobody ahead and nobody behind, there is nothing to learn or to tell. */
@@ -95,13 +119,28 @@ static void decide_and_write(struct lane *lane)
     }
 }
 
-static bool has_limits(const struct batch *batch)
+/* The write finds a buyer who would pass a limit or enter twice, but not one who is at a limit and would only enter. */
+static bool needs_holdings(const struct lane *lane)
 {
-    FOR_EACH_SUPPLY (supply, &batch->catalog) {
-        if (supply->per_user_limit)
-            return true;
+    bool has_limits = false, takes_entries = false;
+
+    FOR_EACH_SUPPLY (supply, &lane->batch->catalog) {
+        has_limits |= supply->per_user_limit > 0;
+        takes_entries |= supply->offer.draw.is_open || supply->offer.standby;
     }
-    return false;
+    if (lane_has_entries(lane))
+        return has_limits;
+    return lane->checks_holdings ? has_limits || takes_entries : has_limits && takes_entries;
+}
+
+/* With more units than they were picked by, entries that were passed over might fit, and go first. */
+static bool is_still_picked(const struct batch *batch)
+{
+    FOR_EACH_SUPPLY (goods, &batch->catalog) {
+        if (batch->source == SOURCE_STANDBY && !goods->is_group && units_available(goods) > goods->picked_at)
+            return false;
+    }
+    return true;
 }
 
 static void on_read(enum store_outcome outcome, void *context)
@@ -110,9 +149,11 @@ static void on_read(enum store_outcome outcome, void *context)
 
     if (outcome != STORE_DONE)
         fail(lane, outcome);
+    else if (!is_still_picked(lane->batch))
+        lane_enter(lane, LANE_HANDING_BACK);
     else if (lane->state == LANE_READING_SUPPLIES && lane->checks_ids)
         lane_enter(lane, LANE_READING_DECISIONS);
-    else if (lane->state != LANE_READING_HOLDINGS && lane->checks_holdings && has_limits(lane->batch))
+    else if (lane->state != LANE_READING_HOLDINGS && needs_holdings(lane))
         lane_enter(lane, LANE_READING_HOLDINGS);
     else
         decide_and_write(lane);
@@ -144,14 +185,23 @@ static void on_written(enum store_outcome outcome, void *context)
         lane->failures = 0;
         outage_end(&lane->worker->postgres_outage, "PostgreSQL takes orders again");
         write_size_after_commit(&lane->write_size);
-        decide_and_write(lane);
+        if (lane->batch->source == SOURCE_STANDBY)
+            lane_enter(lane, LANE_ACKNOWLEDGING); /* the rest were picked by units that have changed */
+        else
+            decide_and_write(lane);
+        break;
+    case STORE_LISTS_FIRST:
+        /* This lane may be the only one, so it puts the batch down. */
+        lane->backs_off = !lane_has_entries(lane);
+        upkeep_hasten(lane->worker->upkeep);
+        lane_enter(lane, LANE_HANDING_BACK);
         break;
     case STORE_ALREADY_DECIDED:
     case STORE_OVER_LIMIT:
     case STORE_STALE:
         lane->checks_ids |= outcome == STORE_ALREADY_DECIDED;
         lane->checks_holdings |= outcome == STORE_OVER_LIMIT;
-        lane_enter(lane, LANE_TAKING_TURN);
+        lane_enter(lane, lane_has_entries(lane) ? LANE_HANDING_BACK : LANE_TAKING_TURN);
         break;
     case STORE_LOCKED:
         if (lane->failures >= LOCK_TRIES_BEFORE_LOGGING)
@@ -204,6 +254,17 @@ static void on_handed_back(int64_t unused, void *context)
     lane_enter(lane, lane->backs_off ? LANE_BACKING_OFF : LANE_FETCHING);
 }
 
+/* Whatever is left undecided is picked again. */
+static void put_entries_down(struct lane *lane)
+{
+    FOR_EACH_DECISION (decision, lane->batch)
+        lane->worker->counts.decisions[decision->reply.status] += decision->is_committed;
+    upkeep_hasten(lane->worker->upkeep);
+    lane->had_entries = true;
+    on_handed_back(0, lane);
+    pool_wake_lane(lane->worker->pool);
+}
+
 static void on_timer(evutil_socket_t unused, short what, void *context)
 {
     struct lane *lane = context;
@@ -246,6 +307,11 @@ static enum lane_state allowed_state(const struct lane *lane, enum lane_state wa
         return LANE_HANDING_BACK;
     if (wanted == LANE_FETCHING && !store_is_connected(lane->store))
         return LANE_CONNECTING;
+    if (wanted == LANE_TAKING_TURN && lane_has_entries(lane))
+        return LANE_READING_SUPPLIES;
+    if ((wanted == LANE_IDLE || (wanted == LANE_FETCHING && (!lane->had_entries || pool_is_fetching(pool)))) &&
+        pool_needs_list_lane(pool))
+        return LANE_PICKING;
     /* Lanes that fetch together go on together, and then Redis and PostgreSQL take turns at being idle. */
     if (wanted == LANE_FETCHING && pool_is_fetching(pool))
         return LANE_IDLE;
@@ -265,7 +331,13 @@ void lane_enter(struct lane *lane, enum lane_state state)
         break;
     case LANE_IDLE:
         break;
+    case LANE_PICKING:
+        lane->entry_fetch = (struct entry_fetch){ worker->config->queue.name, worker->pool->draw_turn, NULL };
+        worker->pool->draw_turn.ready = (struct cutoff){ 0 };
+        store_fetch_entries(lane->store, &lane->entry_fetch, on_picked, lane);
+        break;
     case LANE_FETCHING:
+        lane->had_entries = false;
         queue_fetch(worker->queue, worker->config->worker.batch_size, on_fetched, lane);
         break;
     case LANE_TAKING_TURN:
@@ -285,16 +357,22 @@ void lane_enter(struct lane *lane, enum lane_state state)
         timer_start(lane->timer, lane->turn_wait_ms);
         break;
     case LANE_WRITING:
-        store_write(lane->store, worker->config->queue.name, lane->batch, on_written, lane);
+        store_write(lane->store, lane->batch, on_written, lane);
         break;
     case LANE_INQUIRING:
         inquiry_open(&lane->inquiry, lane->batch, lane->rejection);
         break;
     case LANE_ACKNOWLEDGING:
-        queue_acknowledge(worker->queue, lane->batch, on_acknowledged, lane);
+        if (lane_has_entries(lane))
+            put_entries_down(lane);
+        else
+            queue_acknowledge(worker->queue, lane->batch, on_acknowledged, lane);
         break;
     case LANE_HANDING_BACK:
-        queue_hand_back(worker->queue, lane->batch, on_handed_back, lane);
+        if (lane_has_entries(lane))
+            put_entries_down(lane);
+        else
+            queue_hand_back(worker->queue, lane->batch, on_handed_back, lane);
         break;
     case LANE_AWAITING_RETRY:
     case LANE_BACKING_OFF:

@@ -8,9 +8,13 @@
  *       │                      └───────┼───────── AWAITING_RETRY ◀────────┴─────────────────────┘
  *   BACKING_OFF ◀─ HANDING_BACK ◀──────┴─ paused, taken over, or any failure of PostgreSQL
  *
+ * In place of FETCHING a lane may go to PICKING, for a batch of entries. That has no turn and no lease, and upkeep
+ * tells Redis what becomes of it.
+ *
  * If the process dies in any state, the batch's lease lapses and another lane settles it to the same decisions. */
 #pragma once
 
+#include "store/lists.h"
 #include "worker/inquiry.h"
 #include "worker/write_size.h"
 
@@ -19,6 +23,7 @@ enum lane_state {
     LANE_CONNECTING,        /* PostgreSQL, to show that it is writable and has our schema */
     LANE_IDLE,              /* the pool, to say that there may be work */
     LANE_FETCHING,          /* Redis, for a batch */
+    LANE_PICKING,           /* PostgreSQL, for a batch of entries */
     LANE_TAKING_TURN,       /* Redis, for the units ahead of it */
     LANE_READING_SUPPLIES,  /* PostgreSQL, for goods and groups */
     LANE_READING_DECISIONS, /* PostgreSQL, for ids that are already decided */
@@ -41,6 +46,9 @@ struct lane {
     int failures, turn_wait_ms;
     int renewals_out, stale_renewals; /* unanswered: in all, and for batches that it no longer has */
 
+    struct entry_fetch entry_fetch;
+    bool had_entries; /* in its last batch, so the queue goes next */
+
     struct batch *batch;
     bool checks_ids, checks_holdings; /* see struct pool */
     bool must_yield;                  /* before its next write */
@@ -61,4 +69,9 @@ void lane_enter(struct lane *lane, enum lane_state state);
 static inline bool lane_is_waiting(enum lane_state state)
 {
     return state == LANE_AWAITING_TURN || state == LANE_AWAITING_RETRY;
+}
+
+static inline bool lane_has_entries(const struct lane *lane)
+{
+    return lane->batch && lane->batch->source != SOURCE_QUEUE;
 }

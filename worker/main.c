@@ -1,4 +1,5 @@
 #include <malloc.h>
+#include <unistd.h>
 
 #include "core/clock.h"
 #include "core/loop.h"
@@ -42,7 +43,8 @@ static enum exit_status run(const struct config *config, char **arguments)
         return check_setup(config);
 
     g_autoptr(event_base) loop = loop_new();
-    struct worker worker = { loop, config, .exit_status = EXIT_BAD_INPUT, .moved_at_ms = monotonic_ms() };
+    g_autofree char *name = g_strdup_printf("%s:%d", g_get_host_name(), getpid());
+    struct worker worker = { loop, config, .name = name, .exit_status = EXIT_BAD_INPUT, .moved_at_ms = monotonic_ms() };
 
     /* Every batch needs the same few megabytes. Left alone, malloc would return them and fault them in again. */
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY_BYTES);

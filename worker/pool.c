@@ -22,6 +22,23 @@ bool pool_is_fetching(const struct pool *pool)
     return false;
 }
 
+bool pool_needs_list_lane(const struct pool *pool)
+{
+    FOR_EACH_LANE (lane, pool) {
+        if (lane->state == LANE_PICKING || lane_has_entries(lane))
+            return false;
+    }
+    return pool->wants_entries && !pool->worker->status.paused;
+}
+
+void pool_want_entries(struct pool *pool, struct draw_turn turn)
+{
+    pool->wants_entries = true;
+    pool->draw_turn = turn;
+    if (pool_needs_list_lane(pool))
+        pool_wake_lane(pool);
+}
+
 void pool_wake_lane(struct pool *pool)
 {
     timer_start(pool->timer, LOOK_AGAIN_MS);

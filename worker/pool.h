@@ -11,6 +11,9 @@ struct pool {
     bool has_started, is_awaiting, stopping;
     struct event *timer;
 
+    bool wants_entries; /* until a lane finds none */
+    struct draw_turn draw_turn;
+
     /* The write refuses a repeated id or a buyer over a limit anyway, so lanes look for either beforehand only while
      * it has been seen lately. */
     int64_t check_ids_until_ms, check_holdings_until_ms;
@@ -29,6 +32,12 @@ void pool_start(struct pool *pool);
 void pool_wake_lane(struct pool *pool);
 
 bool pool_is_fetching(const struct pool *pool);
+
+/* Has one lane at a time decide the entries whose turn has come. */
+void pool_want_entries(struct pool *pool, struct draw_turn turn);
+
+/* Whether that is wanted, and no lane is at it. */
+bool pool_needs_list_lane(const struct pool *pool);
 
 /* Wakes a lane when an intent arrives. */
 void pool_await_intent(struct pool *pool);

@@ -7,6 +7,7 @@
 #include "store/schema.h"
 #include "store/upkeep.h"
 #include "worker/heartbeat.h"
+#include "worker/list_chores.h"
 #include "worker/pool.h"
 
 #define ROUND_MS 400         /* so that a change to goods reaches the gate well within a second */
@@ -20,6 +21,7 @@ enum chore {
     CHORE_RECALL,       /* Redis, to take that page */
     CHORE_READ_CHANGES, /* PostgreSQL, for one page of goods and groups */
     CHORE_PUBLISH,      /* Redis, to take that page */
+    CHORE_TEND_LISTS,   /* both, for draws and standby lists */
     CHORE_STOP_CLOCK,   /* PostgreSQL, to hear of the queue's stoppages, if it has had any */
     CHORE_EXPIRE,       /* PostgreSQL, for one step */
     CHORE_REST,         /* a timer */
@@ -30,6 +32,7 @@ struct upkeep {
     struct store *store;
     struct event *timer;
     int64_t round_ends_ms;
+    bool hurries; /* to the next round */
 
     int64_t postgres_seen_ms;
     struct stoppage outage; /* of PostgreSQL, until Redis has heard of its end. Its name is empty if there is none. */
@@ -38,6 +41,7 @@ struct upkeep {
     struct gate_progress progress;
     struct winners winners;
     struct changes changes;
+    struct list_chores lists;
     struct expiry_step expiry;
     struct outage expiry_outage;
     int64_t expiry_failed_ms;
@@ -141,9 +145,18 @@ static void on_published(int64_t needs_all, void *context)
 {
     struct upkeep *upkeep = context;
 
-    if (needs_all == 1)
-        upkeep->round_ends_ms = 0;
-    begin(upkeep, needs_all == 0 && changes_continue(&upkeep->changes) ? CHORE_READ_CHANGES : CHORE_STOP_CLOCK);
+    upkeep->hurries |= needs_all == 1;
+    begin(upkeep, needs_all == 0 && changes_continue(&upkeep->changes) ? CHORE_READ_CHANGES : CHORE_TEND_LISTS);
+}
+
+static void on_lists_tended(enum store_outcome outcome, void *context)
+{
+    struct upkeep *upkeep = context;
+
+    upkeep->hurries |= upkeep->lists.untold.decided != NULL;
+    if (outcome == STORE_LOCKED) /* by a commit that waits for a standby, say */
+        worker_report_failure(upkeep->worker, upkeep->store, outcome);
+    begin(upkeep, outcome == STORE_LOCKED || note_outcome(upkeep, outcome) ? CHORE_STOP_CLOCK : CHORE_REST);
 }
 
 /* Whatever else keeps orders from expiring, PostgreSQL is still up, and the gate must not go stale over it. */
@@ -175,8 +188,7 @@ static void on_expired(enum store_outcome outcome, void *context)
     else if (monotonic_ms() - upkeep->expiry_failed_ms > EXPIRY_CALM_MS)
         outage_end(&upkeep->expiry_outage, "orders expire again");
     upkeep->worker->counts.expired += upkeep->expiry.expired;
-    if (upkeep->expiry.has_more)
-        upkeep->round_ends_ms = 0;
+    upkeep->hurries |= upkeep->expiry.has_more;
     begin(upkeep, CHORE_REST);
 }
 
@@ -194,6 +206,7 @@ static bool is_due(const struct upkeep *upkeep, enum chore chore)
     case CHORE_CHECK_IN:
     case CHORE_READ_CHANGES:
     case CHORE_PUBLISH:
+    case CHORE_TEND_LISTS:
     case CHORE_EXPIRE:
     case CHORE_REST:
         break;
@@ -231,6 +244,9 @@ static void begin(struct upkeep *upkeep, enum chore chore)
     case CHORE_PUBLISH:
         queue_publish(worker->queue, &upkeep->progress, &upkeep->changes, on_published, upkeep);
         break;
+    case CHORE_TEND_LISTS:
+        list_chores_run(&upkeep->lists, upkeep->progress.tellings, upkeep->round_ends_ms);
+        break;
     case CHORE_STOP_CLOCK:
         store_note_stoppages(upkeep->store, worker->config->queue.name, &upkeep->progress.stoppages, on_clock_stopped,
                              upkeep);
@@ -241,7 +257,7 @@ static void begin(struct upkeep *upkeep, enum chore chore)
     case CHORE_REST:
         if (worker->is_bound)
             pool_start(worker->pool);
-        timer_start(upkeep->timer, MAX(upkeep->round_ends_ms - monotonic_ms(), 0));
+        timer_start(upkeep->timer, upkeep->hurries ? 0 : MAX(upkeep->round_ends_ms - monotonic_ms(), 0));
         break;
     }
 }
@@ -251,7 +267,15 @@ static void on_timer(evutil_socket_t unused, short what, void *context)
     struct upkeep *upkeep = context;
 
     upkeep->round_ends_ms = monotonic_ms() + ROUND_MS;
+    upkeep->hurries = false;
     begin(upkeep, CHORE_CONNECT);
+}
+
+void upkeep_hasten(struct upkeep *upkeep)
+{
+    upkeep->hurries = true;
+    if (evtimer_pending(upkeep->timer, NULL))
+        timer_start(upkeep->timer, 0);
 }
 
 struct upkeep *upkeep_new(struct worker *worker)
@@ -267,6 +291,7 @@ struct upkeep *upkeep_new(struct worker *worker)
     upkeep->postgres_seen_ms = monotonic_ms();
     upkeep->winners.intent_ids = g_ptr_array_new_with_free_func(g_free);
     changes_init(&upkeep->changes);
+    upkeep->lists = (struct list_chores){ worker, store, on_lists_tended, .context = upkeep };
     upkeep->timer = evtimer_new(worker->loop, on_timer, upkeep);
     timer_start(upkeep->timer, 0);
     return upkeep;
@@ -279,5 +304,6 @@ void upkeep_free(struct upkeep *upkeep)
     gate_progress_clear(&upkeep->progress);
     g_ptr_array_unref(upkeep->winners.intent_ids);
     changes_clear(&upkeep->changes);
+    list_chores_clear(&upkeep->lists);
     g_free(upkeep);
 }

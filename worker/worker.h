@@ -14,6 +14,7 @@ struct worker {
     struct pool *pool;
     struct upkeep *upkeep;
     struct heartbeat *heartbeat;
+    char *name;
     enum exit_status exit_status;
 
     char *database_id; /* from its first contact with PostgreSQL, for life. Until then it leaves the queue alone. */

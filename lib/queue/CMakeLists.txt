@@ -1,7 +1,9 @@
-add_library(queue STATIC batches.c dead.c gate.c operate.c queue.c results.c scratch.c snapshot.c submission.c
+add_library(queue STATIC answers.c batches.c dead.c gate.c operate.c queue.c results.c scratch.c snapshot.c submission.c
                          upkeep.c)
-embed_scripts(queue prelude.lua admit.lua await.lua fetch.lua goods.lua heartbeat.lua lease.lua list_dead.lua peek.lua
-              recall.lua status.lua fronts.lua suspects.lua take_dead.lua trim.lua turn.lua)
-embed_scripts(queue "prelude.lua;snapshots.lua" acknowledge.lua bind.lua publish.lua)
+embed_scripts(queue prelude.lua admit.lua await.lua cut_off.lua fetch.lua fronts.lua goods.lua heartbeat.lua lease.lua
+              list_dead.lua peek.lua recall.lua status.lua suspects.lua take_dead.lua trim.lua turn.lua)
+embed_scripts(queue "prelude.lua;snapshots.lua" bind.lua publish.lua)
+embed_scripts(queue "prelude.lua;decisions.lua" tell.lua)
+embed_scripts(queue "prelude.lua;decisions.lua;snapshots.lua" acknowledge.lua)
 embed_scripts(queue "prelude.lua;stoppages.lua" check_in.lua pause.lua)
 target_link_libraries(queue PUBLIC redis sale)

@@ -13,26 +13,12 @@ local batch, now = ARGV[2], now_ms()
 local count, first_place = unpack(redis.call('HMGET', batch, 'count', 'place'))
 local any_waiting = redis.call('EXISTS', waiting) == 1
 
-local function store_decisions(status, first, last, id_lines)
-    if any_waiting then
-        local ids = {}
-        for i = first, last, 2 do
-            ids[(i - first) / 2 + 1] = ARGV[i]
-        end
-        call_sliced('HDEL', waiting, ids)
+local function clear_marks(first, last)
+    local ids = {}
+    for i = first, last, 2 do
+        ids[(i - first) / 2 + 1] = ARGV[i]
     end
-
-    -- Counting new fields counts each id once, however often it is sent or its batch is settled.
-    local added = call_sliced('HSET', results, ARGV, first, last)
-    if added > 0 then
-        local kind = status == 'accepted' and 'accepted' or 'refused'
-        redis.call('HINCRBY', stats, status, added)
-        redis.call('HINCRBY', state, kind, (last - first + 1) / 2)
-        redis.call('RPUSH', kept_list(kind), now, id_lines)
-        if status == 'accepted' then
-            redis.call('DEL', suspects)
-        end
-    end
+    call_sliced('HDEL', waiting, ids)
 end
 
 local function store_dead_letter(payload, reason, status, id, place, stamp, reply)
@@ -52,13 +38,14 @@ while ARGV[at] ~= 'snapshots' do
     local section, first = ARGV[at], at + 2
     at = first + ARGV[at + 1]
     if not count then
-        if section == 'accepted' then -- Redis may have lost the batch, and these are winners all the same
+        if section == 'accepted' or IS_OPEN[section] then -- Redis may have lost the batch, and these are winners all the same
             remember_winners(ARGV, first, at - 2, 2)
         end
     elseif section == 'dead' then
         store_dead_letter(unpack(ARGV, first, at - 1))
     else
-        store_decisions(section, first, at - 2, ARGV[at - 1])
+        clear_marks(first, any_waiting and at - 2 or 0)
+        store_decisions(section, first, at - 2, ARGV[at - 1], now)
     end
 end
 if not count then

@@ -49,7 +49,7 @@ local known_goods = cache(function(id)
         available = math.min(available, group.stock or available)
         goods.limit = group.limit and math.min(group.limit, goods.limit or group.limit) or goods.limit
     end
-    goods.id, goods.tickets, goods.taken_now = id, available + spare_tickets, 0
+    goods.id, goods.tickets, goods.taken_now = id, available + (goods.places or 0) + spare_tickets, 0
     goods.taken = tonumber(redis.call('HGET', tickets, id) or 0)
     return goods
 end)
@@ -63,14 +63,18 @@ local function find_refusal(items)
     end
     for n, item in ipairs(items) do
         local goods = item.goods
-        if not goods.on_sale or now < (goods.starts_at or now) or now >= (goods.ends_at or math.huge) then
+        if not goods.on_sale or (goods.takes_entries and #items > 1)
+            or now < (goods.starts_at or now) or now >= (goods.ends_at or math.huge) then
             return { 'not_on_sale', n }
         end
     end
     for _, item in ipairs(items) do
-        if item.goods.currency ~= items[1].goods.currency then
+        if item.goods.currency ~= items[1].goods.currency or item.goods.takes_entries then
             return nil
         end
+    end
+    if #items == 1 and items[1].goods.places and now < (items[1].goods.ends_at or math.huge) then
+        return nil
     end
     local of_groups = {}
     for n, item in ipairs(items) do

@@ -1,15 +1,12 @@
 #include "queue/batches.h"
 
-#include "acknowledge_script.h"
 #include "fetch_script.h"
 #include "lease_script.h"
 #include "peek_script.h"
 #include "queue/request.h"
-#include "queue/snapshot.h"
 #include "suspects_script.h"
 #include "turn_script.h"
 
-#define USUAL_REPLY_BYTES 200
 #define BLOCK_SECONDS "0.4"
 
 static void on_unblocked(const redisReply *reply, const struct request *request)
@@ -43,7 +40,7 @@ static GArray *split_entries(const uint8_t *at, const uint8_t *end)
     return entries;
 }
 
-static struct batch *open_batch(const char *name, const redisReply *chunks)
+static struct batch *open_batch(const struct queue *queue, const char *name, const redisReply *chunks)
 {
     size_t length = 0;
 
@@ -56,6 +53,7 @@ static struct batch *open_batch(const char *name, const redisReply *chunks)
     g_autoptr(GArray) entries = split_entries(bytes, end);
     struct batch *batch = batch_new(name, (struct span *)entries->data, (int)entries->len);
     batch_own(batch, bytes);
+    batch->queue_name = queue->config->name;
     return batch;
 }
 
@@ -69,17 +67,29 @@ static const char **reply_texts(const redisReply *list)
     return texts;
 }
 
+static void take_cutoffs(struct batch *batch, const redisReply *pairs)
+{
+    struct cutoff *cutoffs = batch_own(batch, g_new(struct cutoff, pairs->elements / 2));
+
+    for (size_t i = 0; i + 1 < pairs->elements; i += 2)
+        cutoffs[batch->cutoff_count++] =
+            (struct cutoff){ reply_integer(pairs->element[i]), reply_integer(pairs->element[i + 1]) };
+    batch->cutoffs = cutoffs;
+}
+
 static void on_fetched(const redisReply *reply, const struct request *request)
 {
     struct fetch fetch = { .outcome = !reply ? FETCH_UNCONFIRMED : reply->str ? FETCH_PAUSED : FETCH_NO_WORK };
     g_autofree const char **older = NULL;
 
     if (reply && reply->type == REDIS_REPLY_ARRAY) {
-        struct batch *batch = open_batch(reply_text(reply_at(reply, 0)), reply_at(reply, 1));
+        struct batch *batch = open_batch(request->queue, reply_text(reply_at(reply, 0)), reply_at(reply, 1));
 
         batch->now_ms = reply_integer(reply_at(reply, 2));
         batch->older_count = (int)reply_at(reply, 3)->elements;
         batch->lease = batch_copy(batch, reply_text(reply_at(reply, 6)));
+        batch->first_place = reply_integer(reply_at(reply, 7));
+        take_cutoffs(batch, reply_at(reply, 8));
         older = reply_texts(reply_at(reply, 3));
         fetch = (struct fetch){ .outcome = FETCH_MADE,
                                 .batch = batch,
@@ -151,98 +161,6 @@ void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *do
     request_send(queue, command, (struct request){ on_turn, AS_ANY(done), context, .subject = batch });
 }
 
-static void add_section(struct redis_command *command, const char *name, int value_count)
-{
-    command_add(command, name);
-    command_add_integer(command, value_count);
-}
-
-/* Adds the reply, which is also appended to `json`. */
-static void add_reply(struct redis_command *command, const struct reply *reply, GString *json)
-{
-    size_t start = json->len;
-
-    reply_append_json(json, reply);
-    command_add_span(command, (struct span){ json->str + start, json->len - start });
-}
-
-/* Returns the decisions as one JSON array, or NULL if there are none. */
-static char *add_decisions(struct redis_command *command, const struct batch *batch, GString *id_lines)
-{
-    GString *event = g_string_sized_new(batch->decision_count * USUAL_REPLY_BYTES);
-    int counts[STATUS_COUNT] = { 0 };
-
-    FOR_EACH_DECISION (decision, batch)
-        counts[decision->reply.status] += decision->is_committed;
-    for (enum status status = 0; status < DECISION_STATUS_COUNT; status++) {
-        if (!counts[status])
-            continue;
-        add_section(command, statuses[status].name, 2 * counts[status] + 1);
-        FOR_EACH_DECISION (decision, batch) {
-            if (decision->is_committed && decision->reply.status == status) {
-                command_add(command, decision->any_use->id);
-                add_reply(command, &decision->reply, g_string_append_c(event, event->len ? ',' : '['));
-                text_append(id_lines, decision->any_use->id);
-                g_string_append_c(id_lines, '\n');
-            }
-        }
-        command_add_built(command, id_lines);
-    }
-    bool is_empty = event->len == 0;
-    return g_string_free(g_string_append_c(event, ']'), is_empty);
-}
-
-static void add_dead_letters(struct redis_command *command, const struct batch *batch, GString *scratch)
-{
-    FOR_EACH_QUEUED (queued, batch) {
-        if (!is_dead_letter(queued))
-            continue;
-        struct reply reply = { queued->fault ? STATUS_INVALID : STATUS_CONFLICT, &queued->intent,
-                               .error = queued->fault };
-        g_autofree char *reason = text_printable(span_of(queued->fault ? queued->fault : "conflict: " CONFLICT_CAUSE));
-
-        add_section(command, "dead", 7);
-        command_add_span(command, queued->payload);
-        command_add(command, reason);
-        command_add(command, statuses[reply.status].name);
-        command_add(command, queued->intent.id);
-        command_add_integer(command, queued - batch->queued);
-        if (queued->intent.queued_at_ms != NO_STAMP)
-            text_append_integer(scratch, queued->intent.queued_at_ms);
-        command_add_built(command, scratch);
-        add_reply(command, &reply, scratch);
-        g_string_truncate(scratch, 0);
-    }
-}
-
-/* The event goes outside the script, where its size costs Redis next to nothing. */
-static void on_acknowledged(const redisReply *reply, const struct request *request)
-{
-    int64_t now_ms = reply ? reply_integer(reply) : QUEUE_UNCONFIRMED;
-
-    if (now_ms > 0 && request->subject) {
-        g_autofree char *channel = g_strconcat(request->queue->prefix, "events", NULL);
-        struct redis_command *publish = command_new("PUBLISH", channel, request->subject, NULL);
-
-        publish->expects_errors = true; /* it is only a hint, and an ACL may forbid it */
-        redis_call(request->queue->redis, publish, NULL, NULL);
-    }
-    ((queue_count_callback *)request->done)(now_ms, request->context);
-}
-
-void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_callback *done, void *context)
-{
-    struct redis_command *command = worker_script_call(queue, &acknowledge_script);
-    g_autoptr(GString) scratch = g_string_new(NULL);
-
-    command_add(command, batch->name);
-    char *event = batch_own(batch, add_decisions(command, batch, scratch));
-    add_dead_letters(command, batch, scratch);
-    command_add(command, "snapshots");
-    command_add_snapshots(command, &batch->catalog);
-    request_send(queue, command, (struct request){ on_acknowledged, AS_ANY(done), context, .subject = event });
-}
-
 static void set_lease(struct queue *queue, const struct batch *batch, const char *action, queue_count_callback *done,
                       void *context)
 {
@@ -269,7 +187,7 @@ static void on_peeked(const redisReply *reply, const struct request *request)
     bool is_found = reply && reply_at(reply, 1)->elements > 0;
     int64_t next_offset = !reply ? QUEUE_UNCONFIRMED : is_found ? reply_integer(reply_at(reply, 0)) : 0;
 
-    ((peek_callback *)request->done)(is_found ? open_batch("", reply_at(reply, 1)) : NULL, next_offset,
+    ((peek_callback *)request->done)(is_found ? open_batch(request->queue, "", reply_at(reply, 1)) : NULL, next_offset,
                                      request->context);
 }
 

@@ -36,10 +36,6 @@ enum turn {
 typedef void turn_callback(enum turn turn, void *context);
 void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *done, void *context);
 
-/* Every intent must be faulty, a copy, or committed. The count is Redis's clock, or 0 if another worker had
- * acknowledged the batch. */
-void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_callback *done, void *context);
-
 /* The count is 0 if the batch should be put down, being another lane's by now, or the queue paused. */
 void queue_renew_lease(struct queue *queue, const struct batch *batch, queue_count_callback *done, void *context);
 void queue_hand_back(struct queue *queue, const struct batch *batch, queue_count_callback *done, void *context);

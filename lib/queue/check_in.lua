@@ -3,7 +3,8 @@
 --
 -- ARGV    the database, `answered` and the pause as the worker last saw them, and the name of its latest outage of
 --         PostgreSQL (or ''), with how long ago that began and ended
--- Returns nil if the queue is bound to another database; or epoch, bookmark, recalled, answered, and list_stoppages
+-- Returns nil if the queue is bound to another database; or epoch, bookmark, recalled, answered, list_stoppages
+--         and tellings
 if not serves(ARGV[1]) then
     return nil
 end
@@ -20,5 +21,5 @@ end
 if ARGV[4] ~= '' then
     redis.call('HSET', stoppages, ARGV[4], string.format('%d %d', now - ARGV[5], now - ARGV[6]))
 end
-local epoch, bookmark, recalled = unpack(redis.call('HMGET', state, 'epoch', 'bookmark', 'recalled'))
-return { epoch, bookmark, recalled, answered, list_stoppages(now) }
+local epoch, bookmark, recalled, tellings = unpack(redis.call('HMGET', state, 'epoch', 'bookmark', 'recalled', 'tellings'))
+return { epoch, bookmark, recalled, answered, list_stoppages(now), tellings }

@@ -4,8 +4,8 @@
 -- ARGV    the database, a token that owns the lease and names a new batch, most entries, largest entry, and the reason
 --         for a larger one
 -- Returns "paused"; or nil if there is no work; or the batch's key, its chunks, the time, the keys of the batches before
---         it, whether it was taken over, the intents left in the queue, and the token. A chunk is some entries as
---         MessagePack strings. They stay apart because Lua hashes every string that it makes, and joining makes many.
+--         it, whether it was taken over, the intents left in the queue, the token, its place, and the cutoffs. A chunk is
+--         some entries as MessagePack strings. They stay apart because Lua hashes every string that it makes.
 local token, max_count, max_entry_bytes, now = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), now_ms()
 local retrying_ms = (redis.call('HGET', state, 'retrying_until') or 0) - now
 if not serves(ARGV[1]) or redis.call('EXISTS', paused) == 1 or (retrying_ms > 0 and retrying_ms <= LEASE_MS) then
@@ -13,11 +13,15 @@ if not serves(ARGV[1]) or redis.call('EXISTS', paused) == 1 or (retrying_ms > 0 
 end
 
 local batches = redis.call('LRANGE', line, 0, -1)
-for place, older in ipairs(batches) do
+local function hand_over(batch, chunks, older_count, is_taken_over)
+    return { batch, chunks, now, { unpack(batches, 1, older_count) }, is_taken_over, redis.call('LLEN', queue), token,
+             redis.call('HGET', batch, 'place'), redis.call('HGETALL', cutoffs) }
+end
+
+for n, older in ipairs(batches) do
     if has_lapsed(older, now) then
         redis.call('HSET', older, 'lease', now + LEASE_MS, 'owner', token)
-        local chunks = redis.call('LRANGE', chunks_of(older), 0, -1)
-        return { older, chunks, now, { unpack(batches, 1, place - 1) }, 1, redis.call('LLEN', queue), token }
+        return hand_over(older, redis.call('LRANGE', chunks_of(older), 0, -1), n - 1, 1)
     end
 end
 
@@ -28,7 +32,7 @@ end
 
 -- One at a time, since nothing tells an entry's size before it is read.
 local call, entries, popped, bytes = redis.call, {}, 0, 0
-local first_place = tonumber(call('HGET', state, 'fetched') or 0)
+local first_place = next_place(now)
 while popped < max_count and popped < depth and bytes < CALL_BYTES do
     local entry = call('RPOP', queue)
     popped, bytes = popped + 1, bytes + #entry
@@ -47,6 +51,6 @@ call_sliced('RPUSH', chunks_of(batch), chunks)
 call('HSET', batch, 'count', #entries, 'place', first_place, 'lease', now + LEASE_MS, 'owner', token, 'queued_at',
      stamp_of(entries[1] or ''))
 call('RPUSH', line, batch)
-call('HINCRBY', state, 'fetched', popped)
+call('HINCRBY', state, 'next_place', popped)
 call('HSET', stats, 'in_flight', count_in_flight())
-return { batch, chunks, now, batches, 0, depth - popped, token }
+return hand_over(batch, chunks, #batches, 0)

@@ -16,6 +16,7 @@ local hoarded = prefix .. 'hoarded'          -- hash: goods and buyer -> units l
 local winners = prefix .. 'winners'          -- hash: pieces of a bitmap of the winners that `results` may lack
 local suspects = prefix .. 'suspects'        -- hash: the buyers whom PostgreSQL has rejected since the last order
 local stoppages = prefix .. 'stoppages'      -- hash: name -> "began ended", of recent pauses and outages
+local cutoffs = prefix .. 'cutoffs'          -- hash: a due draw's time -> the place at which the queue then ended
 local workers = prefix .. 'workers'          -- hash: worker -> when it was last seen
 local fronts = prefix .. 'fronts'            -- hash: front -> the same, negated if it has left
 local paused = prefix .. 'paused'            -- string: when the pause began
@@ -24,7 +25,10 @@ local state = prefix .. 'state'              -- hash of single values:
 --   epoch, bookmark     how far the snapshots follow that database
 --   vouched_at          when a worker last stood by them
 --   recalled            the order id up to which `winners` has been rebuilt, or "all"
---   fetched, answered   entries, ever; with rate, sampled and sampled_at
+--   next_place          the place of the queue's oldest entry
+--   answered            entries, ever; with rate, sampled and sampled_at
+--   tellings            how often changed decisions have been stored
+--   server, served_at   the worker that decides drawn entries
 --   accepted, refused   ids in the lists for trimming; with shed_to
 --   retrying_until      while dead letters are being put back
 --   outage, outage_at   PostgreSQL's message, while it rejects every buyer
@@ -35,7 +39,7 @@ local function chunks_of(batch)
 end
 
 -- The ids in `results`, for trimming: pairs of a time and the lines of ids answered then, oldest first. A kind is
--- "accepted" or "refused".
+-- "accepted" or "refused". An open decision is in neither, and so stays.
 local function kept_list(kind)
     return prefix .. 'kept:' .. kind
 end
@@ -108,6 +112,12 @@ local function remember_winners(ids, first, last, step)
         local byte = string.char(bit.bor(string.byte(bits, at), mask))
         redis.call('HSET', winners, piece, string.sub(bits, 1, at - 1) .. byte .. string.sub(bits, at + 1))
     end
+end
+
+-- Places start from the clock, so that they still rise after Redis has lost everything.
+local function next_place(now)
+    redis.call('HSETNX', state, 'next_place', now * 1000)
+    return tonumber(redis.call('HGET', state, 'next_place'))
 end
 
 local function count_in_flight()

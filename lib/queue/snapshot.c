@@ -11,16 +11,26 @@ static void append_number(GString *out, const char *member, int64_t number, int6
     }
 }
 
+static void append_text(GString *out, const char *member, const char *text)
+{
+    if (text) {
+        text_append(out, member);
+        text_append_json(out, text);
+    }
+}
+
 static void append_offer(GString *out, const struct offer *offer)
 {
     text_append(out, offer->on_sale ? ",\"on_sale\":true,\"price\":" : ",\"on_sale\":false,\"price\":");
     text_append_json(out, offer->price);
     append_number(out, ",\"starts_at\":", offer->starts_at_ms, NO_TIME);
     append_number(out, ",\"ends_at\":", offer->ends_at_ms, NO_TIME);
-    if (offer->currency) {
-        text_append(out, ",\"currency\":");
-        text_append_json(out, offer->currency);
-    }
+    append_text(out, ",\"currency\":", offer->currency);
+    append_number(out, ",\"places\":", MAX(offer->standby - offer->standing_by, 0), 0);
+    append_number(out, ",\"draw_at\":", offer->draw.at_ms, NO_TIME);
+    append_text(out, ",\"seed_hash\":", offer->draw.seed_hash);
+    append_text(out, ",\"seed\":", offer->draw.seed);
+    text_append(out, offer->draw.is_open ? ",\"takes_entries\":true" : "");
     for (int i = 0; i < offer->group_count; i++) {
         text_append(out, i ? "," : ",\"groups\":[");
         text_append_json(out, offer->groups[i]->id);
@@ -87,8 +97,10 @@ static struct goods_snapshot read_snapshot(const redisReply *found, json_t *docu
         .offer = { .on_sale = json_is_true(json_object_get(json, "on_sale")),
                    .starts_at_ms = number_in(json, "starts_at", NO_TIME),
                    .ends_at_ms = number_in(json, "ends_at", NO_TIME),
-                   .price = json_string_value(json_object_get(json, "price")),
-                   .currency = json_string_value(json_object_get(json, "currency")) },
+                   .price = member_text(json, "price"),
+                   .currency = member_text(json, "currency"),
+                   .draw = { number_in(json, "draw_at", NO_TIME), member_text(json, "seed_hash"),
+                             member_text(json, "seed") } },
     };
 
     json_array_append_new(documents, json);

@@ -12,7 +12,7 @@ void command_add_snapshots(struct redis_command *command, const struct catalog *
 struct goods_snapshot {
     const char *id;
     int64_t stock, available; /* its own units left, and the least that it and its groups have */
-    struct offer offer;       /* without its groups or its time to pay */
+    struct offer offer;       /* as far as buyers are shown it */
 };
 
 struct goods_page {

@@ -10,6 +10,7 @@ while at < #ARGV and bytes < CALL_BYTES do
     if letter then
         local _, payload, _, _, _, id = unpack(letter[2])
         redis.call('RPUSH', queue, payload)
+        redis.call('HSET', state, 'next_place', next_place(now_ms()) - 1) -- the others keep theirs
         redis.call('HDEL', rejected, id or '')
         bytes = bytes + #payload
     end

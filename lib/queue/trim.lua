@@ -4,7 +4,14 @@
 -- Returns 1 if there may be more to drop
 local ttl_ms, limit = tonumber(ARGV[1]), tonumber(ARGV[2])
 local YOUNGEST_MS, STEP_IDS, STEP_RECORDS = 5000, 2000, 1000
-local now, count = now_ms(), redis.call('HLEN', results)
+local now = now_ms()
+
+-- The lists may name an id twice, and the hash has open decisions too, so each may count too many.
+local function count_final()
+    local accepted, refused = unpack(redis.call('HMGET', state, 'accepted', 'refused'))
+    return math.min(redis.call('HLEN', results), (accepted or 0) + (refused or 0))
+end
+local count = count_final()
 
 -- Once full, shed a tenth, so that admission does not stop again at the next intent.
 local shed_to = tonumber(redis.call('HGET', state, 'shed_to'))
@@ -44,7 +51,7 @@ local function trim(kind, excess)
 end
 
 trim('refused', count - limit)
-trim('accepted', redis.call('HLEN', results) - (redis.call('HGET', state, 'refused') or 0) - limit)
+trim('accepted', count_final() - (redis.call('HGET', state, 'refused') or 0) - limit)
 
 if ids_left <= 0 or records_left == 0 then
     return 1

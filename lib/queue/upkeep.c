@@ -1,6 +1,7 @@
 #include "queue/upkeep.h"
 
 #include "check_in_script.h"
+#include "cut_off_script.h"
 #include "heartbeat_script.h"
 #include "publish_script.h"
 #include "queue/request.h"
@@ -39,6 +40,7 @@ static void on_checked_in(const redisReply *reply, const struct request *request
             .bookmark = g_strdup(reply_at(reply, 1)->str),
             .recalled = g_str_equal(reply_text(recalled), "all") ? RECALLED_ALL : reply_integer(recalled),
             .answered = reply_integer(reply_at(reply, 3)),
+            .tellings = reply_integer(reply_at(reply, 5)),
             .stoppages = reply_stoppages(reply_at(reply, 4)),
         };
     }
@@ -84,6 +86,29 @@ void queue_recall_winners(struct queue *queue, int64_t after, int64_t until, con
     for (guint i = 0; i < intent_ids->len; i++)
         command_add(command, intent_ids->pdata[i]);
     request_count(queue, command, done, context);
+}
+
+static void on_cut_off(const redisReply *reply, const struct request *request)
+{
+    struct list_work *work = request->subject;
+
+    if (reply)
+        work->turn = (struct draw_turn){ reply_integer(reply_at(reply, 0)),
+                                         { reply_integer(reply_at(reply, 1)), reply_integer(reply_at(reply, 2)) } };
+    ((queue_count_callback *)request->done)(reply ? 0 : QUEUE_UNCONFIRMED, request->context);
+}
+
+void queue_cut_off(struct queue *queue, const char *worker, struct list_work *work, queue_count_callback *done,
+                   void *context)
+{
+    struct redis_command *command = worker_script_call(queue, &cut_off_script);
+
+    command_add(command, worker);
+    for (int i = 0; i < work->due_count; i++) {
+        command_add_integer(command, work->due[i].at_ms);
+        command_add(command, work->due[i].is_ours ? "ours" : "");
+    }
+    request_send(queue, command, (struct request){ on_cut_off, AS_ANY(done), context, .subject = work });
 }
 
 void queue_trim_results(struct queue *queue, queue_count_callback *done, void *context)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "queue/queue.h"
+#include "sale/list_work.h"
 #include "sale/stoppage.h"
 #include "sale/supply.h"
 
@@ -22,7 +23,7 @@ struct gate_progress {
     int64_t epoch;
     char *bookmark;   /* the snapshots have every change before it; NULL if there is none */
     int64_t recalled; /* the order id up to which the gate knows the winners, or RECALLED_ALL */
-    int64_t answered;
+    int64_t answered, tellings;
     struct stoppages stoppages;
 };
 void gate_progress_clear(struct gate_progress *progress);
@@ -40,6 +41,10 @@ void queue_publish(struct queue *queue, const struct gate_progress *progress, co
  * count is 0 if it did not need that page. */
 void queue_recall_winners(struct queue *queue, int64_t after, int64_t until, const GPtrArray *intent_ids,
                           queue_count_callback *done, void *context);
+
+/* Notes the cutoff of each due draw that has none, and sets work->turn. Borrows `work` until `done`. */
+void queue_cut_off(struct queue *queue, const char *worker, struct list_work *work, queue_count_callback *done,
+                   void *context);
 
 /* Drops a bounded number of old results. The count is 1 if there may be more. */
 void queue_trim_results(struct queue *queue, queue_count_callback *done, void *context);

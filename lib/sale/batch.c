@@ -73,13 +73,14 @@ void batch_mark_copies(struct batch *batch, const struct batch *older)
 
 void batch_reject(struct batch *batch, struct queued_intent *rejected, const char *cause, bool same_purchases_too)
 {
-    rejected->fault = batch_own(batch, g_strconcat("PostgreSQL rejected it: ", cause, NULL));
+    rejected->rejection = batch_own(batch, g_strconcat("PostgreSQL rejected it: ", cause, NULL));
+    rejected->rejected_status = rejected->decision->reply.status;
     if (!same_purchases_too)
         return;
     FOR_EACH_QUEUED (queued, batch) {
         if (!queued->fault && g_str_equal(queued->intent.user_id, rejected->intent.user_id) &&
             is_same_purchase(&queued->intent, &rejected->intent)) {
-            queued->rejection = rejected->fault;
+            queued->rejection = rejected->rejection;
             queued->rejected_status = rejected->decision->reply.status;
         }
     }
@@ -109,6 +110,13 @@ struct holding *batch_holding(struct batch *batch, const char *user_id, const st
         g_hash_table_add(batch->holdings, holding);
     }
     return holding;
+}
+
+bool intent_may_enter(const struct intent *intent)
+{
+    const struct offer *offer = &intent->items->goods->offer;
+
+    return intent->item_count == 1 && (offer->draw.is_open || offer->standby);
 }
 
 bool intent_is_limited(const struct intent *intent)

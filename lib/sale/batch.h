@@ -1,4 +1,4 @@
-/* batch.h: intents taken from the queue together, and what is known about them so far.
+/* batch.h: intents taken together, from the queue or from a list of entries, and what is known about them so far.
  *
  * The queue fills a batch in, the store adds facts, `decide` decides, the store commits, and the queue publishes. */
 #pragma once
@@ -6,11 +6,24 @@
 #include "sale/reply.h"
 #include "sale/supply.h"
 
-/* One buyer's share of one supply that has a limit. */
+enum source {
+    SOURCE_QUEUE,
+    SOURCE_DRAW,    /* entries, in the order that they were drawn */
+    SOURCE_STANDBY, /* entries that fit, in the order that they joined */
+    SOURCE_ENDED,   /* entries that are still on standby when the sale ends */
+};
+
+/* Where a queue ended when a worker first saw a draw's time pass. What comes later is late, whatever its stamp. */
+struct cutoff {
+    int64_t draw_at_ms, place;
+};
+
+/* One buyer's share of one supply that has a limit or takes entries. */
 struct holding {
     const char *user_id;
     const struct supply *supply;
-    int64_t held, taken; /* units in committed orders, and in decisions that are not yet committed */
+    int64_t held, taken;    /* units in committed orders, and in decisions that are not yet committed */
+    bool has_entry, enters; /* an open one that is committed, and one that is not yet */
 };
 
 /* The one decision that an id gets, however often the batch has it. */
@@ -35,6 +48,11 @@ struct queued_intent {
 
 struct batch {
     const char *name;
+    const char *queue_name; /* of the worker that has it */
+    enum source source;
+    int64_t first_place; /* in the queue, which counts every entry that it has ever had */
+    int cutoff_count;
+    const struct cutoff *cutoffs;
     const char *lease; /* the token under which it is held */
     int64_t now_ms;    /* Redis's clock, at the latest fetch or turn */
     int older_count;   /* unacknowledged batches before it */
@@ -78,6 +96,9 @@ static inline int64_t batch_time_of(const struct batch *batch, const struct inte
 {
     return intent->queued_at_ms == NO_STAMP ? batch->now_ms : MIN(intent->queued_at_ms, batch->now_ms);
 }
+
+/* Whether the intent could become an entry, by what its goods offers. */
+bool intent_may_enter(const struct intent *intent);
 
 /* Whether any goods of the intent, or any of their groups, limits a buyer. */
 bool intent_is_limited(const struct intent *intent);

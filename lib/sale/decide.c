@@ -38,11 +38,40 @@ static void sum_claims(struct claims *claims, const struct intent *intent)
     }
 }
 
-static bool is_on_sale(const struct offer *offer, int64_t at_ms)
+static bool has_ended(const struct offer *offer, int64_t at_ms)
 {
-    return offer->on_sale && (offer->starts_at_ms == NO_TIME || at_ms >= offer->starts_at_ms) &&
-           (offer->ends_at_ms == NO_TIME || at_ms < offer->ends_at_ms);
+    return offer->ends_at_ms != NO_TIME && at_ms >= offer->ends_at_ms;
 }
+
+/* An intent with no stamp is in time for a draw if the queue held it when the time came. */
+static int64_t time_for(const struct batch *batch, const struct queued_intent *queued, const struct draw *draw)
+{
+    int64_t at_ms = batch_time_of(batch, &queued->intent), place = batch->first_place + (queued - batch->queued);
+    bool is_held = draw->is_open && !draw->seed && queued->intent.queued_at_ms == NO_STAMP;
+
+    for (int i = 0; is_held && i < batch->cutoff_count; i++)
+        is_held = batch->cutoffs[i].draw_at_ms != draw->at_ms || place < batch->cutoffs[i].place;
+    return is_held ? MIN(at_ms, draw->at_ms - 1) : at_ms;
+}
+
+/* An entry's window was judged when it entered. */
+static bool is_on_sale(const struct batch *batch, const struct queued_intent *queued, const struct offer *offer)
+{
+    const struct draw *draw = &offer->draw;
+
+    if (!offer->on_sale || batch->source != SOURCE_QUEUE)
+        return offer->on_sale;
+    if (draw->is_open &&
+        (queued->intent.item_count > 1 || (draw->queue && !g_str_equal(draw->queue, batch->queue_name))))
+        return false;
+
+    int64_t at_ms = time_for(batch, queued, draw);
+    return (offer->starts_at_ms == NO_TIME || at_ms >= offer->starts_at_ms) && !has_ended(offer, at_ms);
+}
+
+/* Each of the three checks below returns the first refusal that holds for any item, or else this. admit.lua makes the
+ * first two in the same order. */
+static const struct reply passed = { .status = STATUS_ACCEPTED };
 
 static struct reply refuse(enum status status, const struct item *item, const struct supply *supply)
 {
@@ -50,25 +79,36 @@ static struct reply refuse(enum status status, const struct item *item, const st
         struct reply){ .status = status, .goods_id = item->goods_id, .group = supply->is_group ? supply->id : NULL };
 }
 
-/* The first reason that holds for any item is the one given. admit.lua follows the same order as far as sold_out. */
-static struct reply judge(struct batch *batch, const struct intent *intent, struct claims *claims)
+static struct reply check_offers(const struct batch *batch, const struct queued_intent *queued)
 {
+    const struct intent *intent = &queued->intent;
+
     FOR_EACH_ITEM (item, intent) {
         if (!item->goods->exists)
             return refuse(STATUS_UNKNOWN_GOODS, item, item->goods);
     }
     FOR_EACH_ITEM (item, intent) {
-        if (!is_on_sale(&item->goods->offer, batch_time_of(batch, intent)))
+        if (!is_on_sale(batch, queued, &item->goods->offer))
             return refuse(STATUS_NOT_ON_SALE, item, item->goods);
     }
     FOR_EACH_ITEM (item, intent) {
         if (g_strcmp0(item->goods->offer.currency, intent->items->goods->offer.currency) != 0)
             return refuse(STATUS_MIXED_CURRENCIES, item, item->goods);
     }
+    return passed;
+}
+
+static struct reply check_stock(struct claims *claims)
+{
     FOR_EACH_CLAIM (claim, claims) {
         if (claim->supply->units_left - claim->supply->taken < claim->units)
             return refuse(STATUS_SOLD_OUT, claim->item, claim->supply);
     }
+    return passed;
+}
+
+static struct reply check_buyer(struct batch *batch, const struct intent *intent, struct claims *claims)
+{
     FOR_EACH_CLAIM (claim, claims) {
         if (!claim->supply->per_user_limit)
             continue;
@@ -80,10 +120,54 @@ static struct reply judge(struct batch *batch, const struct intent *intent, stru
         if (item->max_price && decimal_compare(item->goods->offer.price, item->max_price) > 0)
             return refuse(STATUS_PRICE_CHANGED, item, item->goods);
     }
+    return passed;
+}
+
+static bool has_standby_place(const struct batch *batch, const struct intent *intent)
+{
+    const struct supply *goods = intent->items->goods;
+
+    return intent->item_count == 1 && (batch->source == SOURCE_QUEUE || batch->source == SOURCE_DRAW) &&
+           goods->offer.standing_by + goods->joined < goods->offer.standby && !has_ended(&goods->offer, batch->now_ms);
+}
+
+static struct reply judge_entry(struct batch *batch, const struct intent *intent, bool is_for_draw)
+{
+    struct supply *goods = intent->items->goods;
+    const struct holding *holding = batch_holding(batch, intent->user_id, goods);
+
+    if (batch->source == SOURCE_QUEUE && (holding->has_entry || holding->enters))
+        return refuse(STATUS_LIMIT_REACHED, intent->items, goods);
+    if (is_for_draw)
+        return (struct reply){ .status = STATUS_ENTERED };
+    return (struct reply){ .status = STATUS_STANDBY, .position = goods->offer.standing_by + goods->joined + 1 };
+}
+
+static struct reply judge(struct batch *batch, const struct queued_intent *queued, struct claims *claims)
+{
+    const struct intent *intent = &queued->intent;
+
+    if (batch->source == SOURCE_ENDED)
+        return refuse(STATUS_SOLD_OUT, intent->items, intent->items->goods);
+    struct reply offers = check_offers(batch, queued);
+    if (offers.status != STATUS_ACCEPTED)
+        return offers;
+
+    struct reply stock = check_stock(claims);
+    bool fits = stock.status == STATUS_ACCEPTED;
+    bool is_for_draw = batch->source == SOURCE_QUEUE && intent->items->goods->offer.draw.is_open;
+    if (!fits && !is_for_draw && !has_standby_place(batch, intent))
+        return stock;
+
+    struct reply buyer = check_buyer(batch, intent, claims);
+    if (buyer.status != STATUS_ACCEPTED)
+        return fits ? buyer : stock;
+    if (is_for_draw || !fits)
+        return judge_entry(batch, intent, is_for_draw);
     return (struct reply){ .status = STATUS_ACCEPTED, .currency = intent->items->goods->offer.currency };
 }
 
-static void take(const struct intent *intent, struct claims *claims)
+static void take_units(const struct intent *intent, struct claims *claims)
 {
     FOR_EACH_CLAIM (claim, claims) {
         claim->supply->taken += claim->units;
@@ -92,6 +176,12 @@ static void take(const struct intent *intent, struct claims *claims)
     }
     FOR_EACH_ITEM (item, intent)
         item->price = item->goods->offer.price;
+}
+
+static void take_entry(struct batch *batch, const struct intent *intent, enum status status)
+{
+    batch_holding(batch, intent->user_id, intent->items->goods)->enters = true;
+    intent->items->goods->joined += status == STATUS_STANDBY;
 }
 
 /* Returns whether it made a decision. */
@@ -103,13 +193,21 @@ static bool decide_next(struct batch *batch, struct queued_intent *queued)
         return false;
     sum_claims(&claims, &queued->intent);
 
-    struct reply reply = judge(batch, &queued->intent, &claims);
+    struct reply reply = judge(batch, queued, &claims);
+    if (batch->source == SOURCE_STANDBY && (reply.status == STATUS_SOLD_OUT || reply.status == STATUS_NOT_ON_SALE))
+        return false; /* it keeps its place */
     if (queued->rejection && reply.status == queued->rejected_status) {
-        queued->fault = queued->rejection;
-        return false;
+        if (batch->source == SOURCE_QUEUE) {
+            queued->fault = queued->rejection;
+            return false;
+        }
+        reply = (struct reply){ .status = STATUS_WITHDRAWN, .error = queued->rejection }; /* an entry needs an end */
     }
+
     if (reply.status == STATUS_ACCEPTED)
-        take(&queued->intent, &claims);
+        take_units(&queued->intent, &claims);
+    else if (status_is_open(reply.status))
+        take_entry(batch, &queued->intent, reply.status);
     reply.intent = &queued->intent;
     queued->decision->reply = reply;
     return true;
@@ -118,6 +216,7 @@ static bool decide_next(struct batch *batch, struct queued_intent *queued)
 static void forget_taken(void *holding, void *same_holding, void *unused)
 {
     ((struct holding *)holding)->taken = 0;
+    ((struct holding *)holding)->enters = false;
 }
 
 static void forget_uncommitted(struct batch *batch)
@@ -127,7 +226,7 @@ static void forget_uncommitted(struct batch *batch)
             decision->reply.intent = NULL;
     }
     FOR_EACH_SUPPLY (supply, &batch->catalog)
-        supply->taken = 0;
+        supply->taken = supply->joined = 0;
     g_hash_table_foreach(batch->holdings, forget_taken, NULL);
 }
 
@@ -154,6 +253,8 @@ bool spares_those_ahead(const struct batch *batch)
 {
     FOR_EACH_SUPPLY (supply, &batch->catalog) {
         if (supply->taken && (batch->is_demand_unknown || supply->units_left - supply->taken < supply->ahead))
+            return false;
+        if (supply->joined && batch->older_count)
             return false;
     }
     return true;

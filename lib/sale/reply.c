@@ -2,6 +2,9 @@
 
 const struct status_meaning statuses[STATUS_COUNT] = {
     [STATUS_ACCEPTED] = { "accepted", 200, EXIT_DONE },
+    [STATUS_ENTERED] = { "entered", 202, EXIT_DONE },
+    [STATUS_STANDBY] = { "standby", 202, EXIT_DONE },
+    [STATUS_WITHDRAWN] = { "withdrawn", 409, EXIT_REFUSED },
     [STATUS_SOLD_OUT] = { "sold_out", 409, EXIT_REFUSED },
     [STATUS_LIMIT_REACHED] = { "limit_reached", 409, EXIT_REFUSED },
     [STATUS_NOT_ON_SALE] = { "not_on_sale", 409, EXIT_REFUSED },
@@ -79,11 +82,16 @@ bool is_same_purchase(const struct intent *a, const struct intent *b)
 
 void reply_append_details(GString *out, const struct reply *reply)
 {
-    if (reply->intent->is_basket) {
+    if (reply->status < DECISION_STATUS_COUNT && reply->intent->is_basket) {
         append_text_member(out, ",\"goods_id\":", reply->goods_id);
         append_basket(out, reply->intent, reply->status == STATUS_ACCEPTED);
     }
     append_text_member(out, ",\"group\":", reply->group);
+    append_number_member(out, ",\"position\":", reply->position);
+    if (reply->error) {
+        g_autofree char *printable = text_printable(span_of(reply->error));
+        append_text_member(out, ",\"error\":", printable);
+    }
 }
 
 static void append_decision(GString *out, const struct reply *reply)
@@ -100,7 +108,6 @@ static void append_decision(GString *out, const struct reply *reply)
         append_text_member(out, ",\"currency\":", reply->currency);
         append_text_member(out, ",\"expires_at\":", reply->expires_at);
     }
-    reply_append_details(out, reply);
 }
 
 void reply_append_json(GString *out, const struct reply *reply)
@@ -116,11 +123,7 @@ void reply_append_json(GString *out, const struct reply *reply)
 
     if (reply->status < DECISION_STATUS_COUNT)
         append_decision(out, reply);
-    append_number_member(out, ",\"position\":", reply->position);
-    if (reply->error) {
-        g_autofree char *printable = text_printable(span_of(reply->error));
-        append_text_member(out, ",\"error\":", printable);
-    }
+    reply_append_details(out, reply);
     append_number_member(out, ",\"line\":", reply->line);
     g_string_append_c(out, '}');
 }

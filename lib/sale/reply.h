@@ -6,6 +6,9 @@
 
 enum status {
     STATUS_ACCEPTED,
+    STATUS_ENTERED,
+    STATUS_STANDBY,
+    STATUS_WITHDRAWN,
     STATUS_SOLD_OUT,
     STATUS_LIMIT_REACHED,
     STATUS_NOT_ON_SALE,
@@ -31,6 +34,12 @@ extern const struct status_meaning {
     enum exit_status exit_status;
 } statuses[STATUS_COUNT];
 
+/* Whether it is a decision that is not final, and so makes the intent an entry. */
+static inline bool status_is_open(enum status status)
+{
+    return status == STATUS_ENTERED || status == STATUS_STANDBY;
+}
+
 /* An unknown name is STATUS_UNAVAILABLE, which is always safe to say. */
 enum status status_named(struct span name);
 
@@ -39,7 +48,7 @@ struct reply {
     enum status status;
     const struct intent *intent; /* its id may be empty if the status is invalid. Its items have the prices. */
     const char *stored;          /* a worker's reply, to be repeated word for word */
-    int64_t position;            /* queued */
+    int64_t position;            /* queued, or standby */
     int64_t order_id;            /* accepted, as are the next three */
     const char *total, *currency, *expires_at;
     const char *goods_id, *group; /* what a refusal is due to */
@@ -49,8 +58,7 @@ struct reply {
 
 void reply_append_json(GString *out, const struct reply *reply);
 
-/* The members by which a refusal differs from that of a plain intent by its goods; perhaps none. Each follows a comma.
- */
+/* The members that a plain intent's refusal by its goods does not have; perhaps none. Each follows a comma. */
 void reply_append_details(GString *out, const struct reply *reply);
 
 /* Reads a stored reply's status and order id. If it is a decision, fills in `decided`, which the caller must clear. */

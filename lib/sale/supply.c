@@ -1,5 +1,14 @@
 #include "sale/supply.h"
 
+int64_t units_available(const struct supply *goods)
+{
+    int64_t units = goods->units_left;
+
+    for (int i = 0; i < goods->offer.group_count; i++)
+        units = MIN(units, goods->offer.groups[i]->units_left);
+    return units;
+}
+
 void catalog_init(struct catalog *catalog)
 {
     *catalog = (struct catalog){ .supplies = g_ptr_array_new_null_terminated(8, g_free, true),

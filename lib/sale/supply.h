@@ -7,6 +7,14 @@
 #define GOODS_MAX_GROUPS 8
 #define UNLIMITED INT64_MAX
 
+struct draw {
+    int64_t at_ms; /* or NO_TIME, and then nothing else is set */
+    const char *seed_hash;
+    const char *seed;  /* NULL until it is made */
+    const char *queue; /* NULL until one has entered it */
+    bool is_open;      /* not yet finished: it takes entries, if only behind all the others */
+};
+
 /* What a goods has and a group has not. */
 struct offer {
     bool on_sale;
@@ -14,6 +22,8 @@ struct offer {
     const char *price;                /* a plain decimal */
     const char *currency;             /* or NULL */
     int64_t pay_within_us;            /* 0 for none */
+    struct draw draw;
+    int64_t standby, standing_by; /* the places on its list, or 0; and those that are taken */
     int group_count;
     struct supply *groups[GOODS_MAX_GROUPS];
 };
@@ -36,8 +46,13 @@ struct supply {
     int64_t ahead;  /* asked for by older batches */
     int64_t taken;  /* by decisions that are not yet committed */
 
-    int position; /* in the latest write's list of goods */
+    int64_t joined;    /* places on standby, taken by such decisions */
+    int64_t picked_at; /* the units that a goods had available when the batch was picked from its standby list */
+    int position;      /* in the latest write's list of goods */
 };
+
+/* The least that a goods and its groups have left. */
+int64_t units_available(const struct supply *goods);
 
 /* Supplies that are read together. Goods and groups have separate ids. */
 struct catalog {

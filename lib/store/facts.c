@@ -22,6 +22,13 @@ enum supply_column {
     CURRENCY,
     PAY_WITHIN_US,
     GROUPS,
+    STANDBY,
+    STANDING_BY,
+    DRAW_AT_MS,
+    SEED_HASH,
+    SEED,
+    DRAW_QUEUE,
+    IS_DRAW_OPEN,
     AHEAD,
     MEMBERS,
     PAGE_EPOCH,
@@ -45,6 +52,8 @@ enum decision_column {
     PRICES,
     REFUSED_GOODS,
     REFUSED_GROUP,
+    STANDBY_POSITION,
+    ERROR,
     ORDER_ID,
     TOTAL,
     ORDER_CURRENCY,
@@ -93,7 +102,14 @@ static void take_supply(struct catalog *catalog, const struct rows *rows, int ro
                                     .ends_at_ms = rows_integer(rows, row, ENDS_AT_MS, NO_TIME),
                                     .price = copy_text(catalog, rows, row, PRICE),
                                     .currency = copy_text(catalog, rows, row, CURRENCY),
-                                    .pay_within_us = rows_integer(rows, row, PAY_WITHIN_US, 0) };
+                                    .pay_within_us = rows_integer(rows, row, PAY_WITHIN_US, 0),
+                                    .standby = rows_integer(rows, row, STANDBY, 0),
+                                    .standing_by = rows_integer(rows, row, STANDING_BY, 0) };
+    supply->offer.draw = (struct draw){ .at_ms = rows_integer(rows, row, DRAW_AT_MS, NO_TIME),
+                                        .seed_hash = copy_text(catalog, rows, row, SEED_HASH),
+                                        .seed = copy_text(catalog, rows, row, SEED),
+                                        .queue = copy_text(catalog, rows, row, DRAW_QUEUE),
+                                        .is_open = rows_integer(rows, row, IS_DRAW_OPEN, false) };
     for (struct elements groups = rows_array(rows, row, GROUPS); groups.count > 0;)
         join_group(&supply->offer, catalog_get(catalog, true, copy_element(catalog, &groups)));
 }
@@ -173,8 +189,7 @@ const char *format_expiry(struct batch *batch, int64_t unix_us)
     return batch_own(batch, instant_format(unix_us / G_USEC_PER_SEC * 1000));
 }
 
-/* All of it lasts as long as `owner`. */
-static struct reply take_reply(struct batch *owner, const struct rows *rows, int row)
+struct reply take_reply(struct batch *owner, const struct rows *rows, int row)
 {
     struct catalog *text = &owner->catalog;
     struct elements goods_ids = rows_array(rows, row, GOODS_IDS), quantities = rows_array(rows, row, QUANTITIES);
@@ -202,6 +217,8 @@ static struct reply take_reply(struct batch *owner, const struct rows *rows, int
             rows_is_null(rows, row, EXPIRES_AT) ? NULL : format_expiry(owner, rows_unix_us(rows, row, EXPIRES_AT)),
         .goods_id = copy_text(text, rows, row, REFUSED_GOODS),
         .group = copy_text(text, rows, row, REFUSED_GROUP),
+        .position = rows_integer(rows, row, STANDBY_POSITION, 0),
+        .error = copy_text(text, rows, row, ERROR),
     };
 }
 
@@ -263,23 +280,30 @@ static enum store_outcome take_holdings(const struct rows *rows, const struct st
         const struct supply *supply =
             catalog_find(&batch->catalog, rows_integer(rows, row, 1, false), rows_text(rows, row, 2));
 
-        if (supply) {
-            batch_holding(batch, batch_copy(batch, rows_text(rows, row, 0)), supply)->held =
-                rows_integer(rows, row, 3, 0);
-            batch->returning_buyer_count++;
-        }
+        if (!supply)
+            continue;
+        struct holding *holding = batch_holding(batch, batch_copy(batch, rows_text(rows, row, 0)), supply);
+        holding->held += rows_integer(rows, row, 3, 0);
+        holding->has_entry |= rows_is_null(rows, row, 3);
+        batch->returning_buyer_count++;
     }
     return STORE_DONE;
 }
 
 void store_read_holdings(struct store *store, struct batch *batch, store_callback *done, void *context)
 {
-    struct query *query = query_new("SELECT user_id, is_group, id, units FROM orderq.read_holdings($1)");
-    struct array *user_ids = query_add_array(query, OF_TEXT);
+    struct query *query = query_new("SELECT user_id, is_group, id, units FROM orderq.read_holdings($1) UNION ALL "
+                                    "SELECT user_id, false, goods_id, NULL FROM orderq.read_open_entries($2, $3)");
+    struct array *limited_buyers = query_add_array(query, OF_TEXT);
+    struct array *entrants = query_add_array(query, OF_TEXT), *their_goods = query_add_array(query, OF_TEXT);
 
     FOR_EACH_QUEUED (queued, batch) {
         if (!queued->fault && intent_is_limited(&queued->intent))
-            array_add_text(user_ids, queued->intent.user_id);
+            array_add_text(limited_buyers, queued->intent.user_id);
+        if (!queued->fault && batch->source == SOURCE_QUEUE && intent_may_enter(&queued->intent)) {
+            array_add_text(entrants, queued->intent.user_id);
+            array_add_text(their_goods, queued->intent.items->goods_id);
+        }
     }
     store_request(query, (struct store_request){ store, take_holdings, batch, done, context });
 }

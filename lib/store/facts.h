@@ -11,7 +11,7 @@ void store_read_supplies(struct store *store, struct batch *batch, store_callbac
  * synchronous standby to have them. */
 void store_read_decisions(struct store *store, struct batch *batch, store_callback *done, void *context);
 
-/* Sets `held` for the buyers whom a goods or group limits. */
+/* Sets `held` for the buyers whom a goods or group limits, and `has_entry` for those who could make one. */
 void store_read_holdings(struct store *store, struct batch *batch, store_callback *done, void *context);
 
 /* Decisions by id, for a caller who has no intents. */
@@ -28,6 +28,10 @@ void store_find_decisions(struct store *store, struct decision_search *search, s
  * of another epoch. A database that takes no writes is STORE_UNREACHABLE. */
 void store_read_changes(struct store *store, int64_t epoch, const char *bookmark, struct changes *changes,
                         store_callback *done, void *context);
+
+/* For this folder: the decision in a row that starts with the columns of orderq.read_decisions. It lasts as long as
+ * `owner`. */
+struct reply take_reply(struct batch *owner, const struct rows *rows, int row);
 
 /* For this folder: a deadline as a reply gives it. */
 const char *format_expiry(struct batch *batch, int64_t unix_us);

@@ -9,9 +9,11 @@ static const struct {
 } outcomes[] = {
     { "OQ001", .outcome = STORE_STALE },
     { "OQ002", .outcome = STORE_OVER_LIMIT },
+    { "OQ003", .outcome = STORE_LISTS_FIRST },
     { "OQ010", .outcome = STORE_NO_SCHEMA },
     { "OQ011", .outcome = STORE_WRONG_DATABASE },
     { "23505", PG_DIAG_CONSTRAINT_NAME, "one_decision_per_intent", STORE_ALREADY_DECIDED },
+    { "23505", PG_DIAG_CONSTRAINT_NAME, "one_open_entry", STORE_OVER_LIMIT },
 
     /* Faults of the order ids, under codes that would otherwise blame the data. */
     { "23505", PG_DIAG_CONSTRAINT_NAME, "orders_pkey", STORE_FAILED },

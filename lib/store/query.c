@@ -118,12 +118,14 @@ void array_add_null(struct array *array)
 
 void array_add_text(struct array *array, const char *text)
 {
-    if (!text) {
+    if (text)
+        array_add_span(array, span_of(text));
+    else
         array_add_null(array);
-        return;
-    }
+}
 
-    struct span bytes = span_of(text);
+void array_add_span(struct array *array, struct span bytes)
+{
     begin_element(array, (int32_t)bytes.length);
     text_append_span(array->bytes, bytes);
 }

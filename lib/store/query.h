@@ -30,6 +30,7 @@ struct array;
 struct array *query_add_array(struct query *query, enum element_type type);
 void array_add_null(struct array *array);
 void array_add_text(struct array *array, const char *text); /* NULL is NULL */
+void array_add_span(struct array *array, struct span text);
 void array_add_integer(struct array *array, int32_t value);
 void array_add_bigint(struct array *array, int64_t value);
 void array_add_timestamptz(struct array *array, int64_t unix_ms);

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "settle_arguments_sql.h"
 #include "store/facts.h"
+#include "store/lists.h"
 #include "store/request.h"
 
 /* Each add_* function fills in one of the lists in migrations/functions/_lists.sql. */
@@ -61,6 +62,20 @@ static void add_details(struct array *details, const struct reply *reply, GStrin
     array_add_jsonb(details, (struct span){ scratch->str, scratch->len });
 }
 
+static void add_stamp(struct array *stamps, const struct batch *batch, const struct intent *intent)
+{
+    if (intent->queued_at_ms == NO_STAMP)
+        array_add_null(stamps);
+    else
+        array_add_timestamptz(stamps, batch_time_of(batch, intent));
+}
+
+/* See migrations/008_log_steps.sql. */
+static int log_step(const struct batch *batch, enum status status)
+{
+    return batch->source == SOURCE_QUEUE ? 0 : status_is_open(status) ? -1 : -2;
+}
+
 static void add_decisions(struct query *query, const struct batch *batch)
 {
     struct array *intent_ids = query_add_array(query, OF_TEXT);
@@ -70,6 +85,7 @@ static void add_decisions(struct query *query, const struct batch *batch)
     struct array *status_names = query_add_array(query, OF_TEXT);
     struct array *stamps = query_add_array(query, OF_TIMESTAMPTZ);
     struct array *details = query_add_array(query, OF_JSONB);
+    struct array *steps = query_add_array(query, OF_INTEGER);
     struct array *order_offsets = query_add_array(query, OF_INTEGER);
     g_autoptr(GString) scratch = g_string_new(NULL);
 
@@ -83,11 +99,9 @@ static void add_decisions(struct query *query, const struct batch *batch)
         array_add_text(goods_ids, intent->is_basket ? NULL : intent->items->goods_id);
         add_quantity(quantities, intent);
         array_add_text(status_names, statuses[decision->reply.status].name);
-        if (intent->queued_at_ms == NO_STAMP)
-            array_add_null(stamps);
-        else
-            array_add_timestamptz(stamps, batch_time_of(batch, intent));
+        add_stamp(stamps, batch, intent);
         add_details(details, &decision->reply, scratch);
+        array_add_integer(steps, log_step(batch, decision->reply.status));
         if (decision->reply.status == STATUS_ACCEPTED)
             array_add_integer(order_offsets, decision->order_offset);
         else
@@ -127,6 +141,39 @@ static void add_items(struct query *query, const struct batch *batch)
             array_add_integer(order_offsets, queued->decision->order_offset);
             array_add_integer(goods, item->goods->position);
             array_add_integer(quantities, (int32_t)item->quantity);
+        }
+    }
+}
+
+static void add_entries(struct query *query, const struct batch *batch)
+{
+    struct array *intent_ids = query_add_array(query, OF_TEXT);
+    struct array *user_ids = query_add_array(query, OF_TEXT);
+    struct array *goods_ids = query_add_array(query, OF_TEXT);
+    struct array *positions = query_add_array(query, OF_INTEGER);
+    struct array *quantities = query_add_array(query, OF_INTEGER);
+    struct array *places = query_add_array(query, OF_BIGINT);
+    struct array *stamps = query_add_array(query, OF_TIMESTAMPTZ);
+    struct array *payloads = query_add_array(query, OF_TEXT);
+
+    FOR_EACH_QUEUED (queued, batch) {
+        const struct intent *intent = &queued->intent;
+
+        if (!awaits_commit(queued) ||
+            (batch->source == SOURCE_QUEUE && !status_is_open(queued->decision->reply.status)))
+            continue;
+        array_add_text(intent_ids, intent->id);
+        array_add_text(user_ids, intent->user_id);
+        array_add_text(goods_ids, intent->items->goods_id);
+        if (queued->decision->reply.position)
+            array_add_integer(positions, (int32_t)queued->decision->reply.position);
+        else
+            array_add_null(positions);
+        if (batch->source == SOURCE_QUEUE) {
+            array_add_integer(quantities, (int32_t)intent->items->quantity);
+            array_add_bigint(places, batch->first_place + (queued - batch->queued));
+            add_stamp(stamps, batch, intent);
+            array_add_span(payloads, span_trim(queued->payload));
         }
     }
 }
@@ -182,16 +229,18 @@ static void add_limited_buyers(struct query *query, const struct batch *batch)
     }
 }
 
-static struct query *describe_write(const char *function, const char *queue_name, struct batch *batch)
+static struct query *describe_write(const char *function, struct batch *batch)
 {
     g_autofree char *sql = g_strconcat("SELECT * FROM ", function, settle_arguments_sql, NULL);
     struct query *query = query_new(g_intern_string(sql));
 
     number_rows(batch);
-    query_add_text(query, queue_name);
+    query_add_text(query, batch->queue_name);
+    query_add_text(query, source_names[batch->source]);
     add_decisions(query, batch);
     add_orders(query, batch);
     add_items(query, batch);
+    add_entries(query, batch);
     add_goods_claims(query, batch);
     add_group_claims(query, batch);
     add_limited_buyers(query, batch);
@@ -215,10 +264,14 @@ static void take_units_left(struct catalog *catalog, const struct rows *rows)
         FOR_EACH_SUPPLY (supply, catalog) {
             if (supply->taken && supply->is_group == is_group) {
                 supply->units_left = elements_next_integer(&units_left);
-                supply->revision = rows_integer(rows, 0, REVISION, 0);
+                /* The write vouches for the rules and the units, but not for a list, which upkeep must tell of. */
+                if (!supply->offer.standby)
+                    supply->revision = rows_integer(rows, 0, REVISION, 0);
             }
         }
     }
+    FOR_EACH_SUPPLY (supply, catalog)
+        supply->offer.standing_by += supply->joined;
 }
 
 static enum store_outcome take_commit(const struct rows *rows, const struct store_request *request)
@@ -252,9 +305,9 @@ static enum store_outcome take_commit(const struct rows *rows, const struct stor
     return STORE_DONE;
 }
 
-void store_write(struct store *store, const char *queue_name, struct batch *batch, store_callback *done, void *context)
+void store_write(struct store *store, struct batch *batch, store_callback *done, void *context)
 {
-    store_request(describe_write("orderq.settle", queue_name, batch),
+    store_request(describe_write("orderq.settle", batch),
                   (struct store_request){ store, take_commit, batch, done, context });
 }
 
@@ -264,10 +317,10 @@ static enum store_outcome take_verdict(const struct rows *rows, const struct sto
     return STORE_DONE;
 }
 
-void store_try_write(struct store *store, const char *queue_name, struct batch *batch, enum verdict *verdict,
-                     store_callback *done, void *context)
+void store_try_write(struct store *store, struct batch *batch, enum verdict *verdict, store_callback *done,
+                     void *context)
 {
-    store_request(describe_write("orderq.try_settle", queue_name, batch),
+    store_request(describe_write("orderq.try_settle", batch),
                   (struct store_request){ store, take_verdict, verdict, done, context });
 }
 

@@ -6,7 +6,7 @@
 
 /* Commits every decision that awaits it, or none. After STORE_DONE they are marked as committed and have their order
  * ids, and the supplies that they took from have their new units. */
-void store_write(struct store *store, const char *queue_name, struct batch *batch, store_callback *done, void *context);
+void store_write(struct store *store, struct batch *batch, store_callback *done, void *context);
 
 enum verdict {
     VERDICT_NO,
@@ -15,8 +15,8 @@ enum verdict {
 };
 
 /* Whether that write would succeed. It changes nothing. */
-void store_try_write(struct store *store, const char *queue_name, struct batch *batch, enum verdict *verdict,
-                     store_callback *done, void *context);
+void store_try_write(struct store *store, struct batch *batch, enum verdict *verdict, store_callback *done,
+                     void *context);
 
 /* Whether a write that began after `since_ms`, on the monotonic clock, has made an order. */
 void store_has_ordered_since(struct store *store, int64_t since_ms, enum verdict *verdict, store_callback *done,

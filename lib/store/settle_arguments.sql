@@ -1,6 +1,10 @@
-($1, decisions => ROW($2::text[], $3::text[], $4::text[], $5::integer[], $6::text[], $7::timestamptz[], $8::jsonb[], $9::integer[]),
- orders => ROW($10::text[], $11::text[], $12::integer[], $13::integer[], $14::jsonb[]),
- items => ROW($15::integer[], $16::integer[], $17::integer[]),
- goods => ROW($18::text[], $19::bigint[], $20::bigint[], $21::bigint[], $22::text[], $23::text[], $24::interval[]),
- groups => ROW($25::text[], $26::bigint[], $27::bigint[]),
- limited_buyers => $28)
+(queue => $1, source => $2,
+ decisions => ROW($3::text[], $4::text[], $5::text[], $6::integer[], $7::text[], $8::timestamptz[], $9::jsonb[],
+                  $10::integer[], $11::integer[]),
+ orders => ROW($12::text[], $13::text[], $14::integer[], $15::integer[], $16::jsonb[]),
+ items => ROW($17::integer[], $18::integer[], $19::integer[]),
+ entries => ROW($20::text[], $21::text[], $22::text[], $23::integer[], $24::integer[], $25::bigint[], $26::timestamptz[],
+                $27::text[]),
+ goods => ROW($28::text[], $29::bigint[], $30::bigint[], $31::bigint[], $32::text[], $33::text[], $34::interval[]),
+ groups => ROW($35::text[], $36::bigint[], $37::bigint[]),
+ limited_buyers => $38)

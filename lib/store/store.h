@@ -12,7 +12,8 @@
 enum store_outcome {
     STORE_DONE,
     STORE_ALREADY_DECIDED,  /* nothing was written: an id has a decision that was not read */
-    STORE_OVER_LIMIT,       /* nothing was written: a buyer has orders that were not read */
+    STORE_OVER_LIMIT,       /* nothing was written: a buyer has orders or an entry that were not read */
+    STORE_LISTS_FIRST,      /* nothing was written: entries must be served first */
     STORE_STALE,            /* nothing was written: something else changed since it was read */
     STORE_LOCKED,           /* nothing was written: someone holds a row or a table */
     STORE_TOO_SLOW,         /* nothing was written: it ran out of time */

@@ -1,7 +1,8 @@
--- All that it takes to give the same replies again. The arrays are the purchase's items, sorted by goods.
+-- All that it takes to give their present decisions again. The arrays are the purchase's items, sorted by goods.
 CREATE FUNCTION orderq.read_decisions(intent_ids text[], awaits_standby boolean)
 RETURNS TABLE (intent_id text, user_id text, status text, is_basket boolean,
                goods_ids text[], quantities integer[], prices text[], refused_goods text, refused_group text,
+               standby_position integer, error text,
                order_id bigint, total text, currency text, expires_at timestamptz)
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
@@ -13,6 +14,7 @@ BEGIN
     SELECT log.intent_id, log.user_id, log.status, log.goods_id IS NULL,
            coalesce(basket.goods_ids, ARRAY[log.goods_id]), coalesce(basket.quantities, ARRAY[log.quantity]),
            coalesce(basket.prices, ARRAY[orders.price::text]), log.details ->> 'goods_id', log.details ->> 'group',
+           (log.details ->> 'position')::integer, log.details ->> 'error',
            log.order_id, CASE WHEN log.goods_id IS NULL THEN orderq.order_total(log.order_id)::text END,
            orders.currency, orders.expires_at - coalesce(orders.time_credited, '0')
     FROM orderq.order_log AS log
@@ -26,7 +28,9 @@ BEGIN
                   AS refused (goods_id text COLLATE "C", quantity integer, price numeric)) AS items
         WHERE log.goods_id IS NULL
     ) AS basket (goods_ids, quantities, prices) ON true
-    WHERE log.intent_id = ANY (intent_ids) AND log.step = 0;
+    WHERE log.intent_id = ANY (intent_ids) AND log.step <= 0
+      AND (log.status NOT IN ('entered', 'standby')
+           OR NOT EXISTS (SELECT FROM orderq.order_log WHERE intent_id = log.intent_id AND step < log.step));
     IF FOUND AND awaits_standby THEN
         PERFORM orderq.await_standby();
     END IF;

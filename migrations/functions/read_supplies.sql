@@ -7,7 +7,9 @@ CREATE FUNCTION orderq.read_supplies(goods_ids text[], group_ids text[], ahead_g
 RETURNS TABLE (is_group boolean, id text, units_left bigint, per_user_limit integer, revision bigint,
                rules_digest bigint, server_epoch bigint,
                on_sale boolean, starts_at_ms bigint, ends_at_ms bigint, price text, currency text, pay_within_us bigint,
-               groups text[], ahead bigint, members text)
+               groups text[], standby integer, standing_by integer,
+               draw_at_ms bigint, seed_hash text, seed text, draw_queue text, is_draw_open boolean,
+               ahead bigint, members text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
 AS $$
@@ -19,8 +21,12 @@ BEGIN
     RETURN QUERY
     SELECT false, id, stock, per_user_limit, revision, orderq.rules_digest(goods), epoch,
            on_sale, orderq.unix_ms(starts_at), orderq.unix_ms(ends_at), price::text, currency,
-           (extract(epoch FROM pay_within) * 1000000)::bigint, groups, NULL::bigint, NULL::text
-    FROM orderq.goods WHERE id = ANY (goods_ids);
+           (extract(epoch FROM pay_within) * 1000000)::bigint, groups, standby, standing_by,
+           orderq.unix_ms(goods.draw_at), draw.seed_hash, CASE WHEN is_made THEN draw.seed END, draw.queue,
+           NOT is_finished, NULL::bigint, NULL::text
+    FROM orderq.goods
+    LEFT JOIN LATERAL (SELECT * FROM orderq.draw_secrets WHERE draw_at = goods.draw_at OFFSET 0) AS draw ON true
+    WHERE id = ANY (goods_ids);
 
     IF cardinality(their_groups || group_ids) > 0 THEN
         RETURN QUERY
@@ -31,7 +37,7 @@ BEGIN
             GROUP BY 1)
         SELECT true, id, offered - least(sales.sold, offered), per_user_limit, greatest(g.revision, sales.revision),
                g.revision, epoch, NULL::boolean, NULL::bigint, NULL::bigint, NULL, NULL, NULL::bigint, NULL::text[],
-               asked.units,
+               NULL::integer, NULL::integer, NULL::bigint, NULL, NULL, NULL, NULL::boolean, asked.units,
                CASE WHEN id = ANY (group_ids) THEN (SELECT coalesce(string_agg(id || E'\n', '' ORDER BY id), '')
                                                     FROM orderq.goods WHERE groups @> ARRAY[g.id]) END
         FROM orderq.groups AS g LEFT JOIN asked USING (id), orderq.group_sales(g.id) AS sales

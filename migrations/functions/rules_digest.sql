@@ -2,5 +2,5 @@
 CREATE FUNCTION orderq.rules_digest(goods orderq.goods) RETURNS bigint
 LANGUAGE sql STABLE AS $$
     SELECT hash_record_extended(ROW(goods.price, goods.currency, goods.on_sale, goods.starts_at, goods.ends_at,
-                                    goods.per_user_limit, goods.pay_within, goods.groups), 0)
+                                    goods.per_user_limit, goods.pay_within, goods.groups, goods.draw_at, goods.standby), 0)
 $$;

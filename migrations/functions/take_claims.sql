@@ -1,13 +1,10 @@
--- The conditional decrement. Returns the units left of each goods, and then of each group.
+-- The conditional decrement, for a caller who holds the locks. Returns the units left of each goods, and then of each group.
 CREATE FUNCTION orderq.take_claims(on_goods orderq.goods_claims, on_groups orderq.group_claims) RETURNS bigint[]
 LANGUAGE plpgsql SET enable_mergejoin = off SET enable_nestloop = off AS $$
 DECLARE
     claim_count integer := cardinality(on_goods.ids) + cardinality(on_groups.ids);
     units_left bigint[];
 BEGIN
-    IF claim_count > 1 THEN
-        PERFORM orderq.lock_goods(on_goods.ids);
-    END IF;
     WITH decremented AS (
         UPDATE orderq.goods SET stock = stock - claim.units, sold = sold + claim.units
         FROM unnest(on_goods.ids, on_goods.units, on_goods.ahead, on_goods.rules_digests)
@@ -17,7 +14,7 @@ BEGIN
         RETURNING claim.position, goods.stock)
     SELECT array_agg(stock ORDER BY position) INTO units_left FROM decremented;
 
-    -- In a statement of its own, whose snapshot has the sales of whoever held the groups' locks before us.
+    -- In a statement of its own, which sees that.
     IF cardinality(on_groups.ids) > 0 THEN
         units_left := units_left || ARRAY(
             SELECT units FROM (

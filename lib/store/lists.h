@@ -1,0 +1,32 @@
+/* lists.h: the entries of draws and standby lists. Each call borrows its subject until `done`. */
+#pragma once
+
+#include "sale/list_work.h"
+#include "store/store.h"
+
+/* `tellings` is Redis's count, by which it shows whether it has lost any. */
+void store_find_list_work(struct store *store, const char *queue_name, int64_t tellings, struct list_work *work,
+                          store_callback *done, void *context);
+
+/* Makes the draw that is ready, if any, and sets *batch to the next entries whose turn has come; or to NULL. The caller
+ * frees it. `queue_name` must outlive it. */
+struct entry_fetch {
+    const char *queue_name;
+    struct draw_turn turn;
+    struct batch *batch;
+};
+void store_fetch_entries(struct store *store, struct entry_fetch *fetch, store_callback *done, void *context);
+
+/* Decisions of entries, on their way to Redis. Starts zeroed. */
+struct untold {
+    struct batch *decided; /* has only decisions; NULL if there are none */
+    GArray *ids;           /* of int64_t: the rows that they came from */
+};
+void untold_clear(struct untold *untold);
+
+/* Notes that `untold`, if it has any, was Redis's telling number `tellings`, and replaces it with the next. */
+void store_next_untold(struct store *store, const char *queue_name, int64_t tellings, struct untold *untold,
+                       store_callback *done, void *context);
+
+/* For this folder: what SQL calls each source. */
+extern const char *const source_names[];

@@ -1,0 +1,24 @@
+-- What a queue's workers have to do for draws and standby lists. A draw that nobody has entered is due for every queue,
+-- since any may hold intents for it, and is made by none.
+CREATE FUNCTION orderq.find_list_work(of_queue text, tellings bigint,
+                                      OUT has_standby_work boolean, OUT has_draw_work boolean, OUT has_untold boolean,
+                                      OUT due_draws_ms bigint[], OUT are_ours boolean[])
+LANGUAGE plpgsql STABLE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
+AS $$
+BEGIN
+    SELECT bool_or(orderq.has_standby_turn(goods) OR standing_by > 0 AND now() >= ends_at),
+           bool_or(orderq.has_drawn_entries(goods))
+    INTO has_standby_work, has_draw_work FROM orderq.goods WHERE entered > 0 OR standing_by > 0;
+
+    SELECT has_draw_work OR bool_or(is_made), array_agg(orderq.unix_ms(draw_at)) FILTER (WHERE NOT is_made),
+           array_agg(queue IS NOT NULL) FILTER (WHERE NOT is_made)
+    INTO has_draw_work, due_draws_ms, are_ours
+    FROM (SELECT * FROM orderq.draw_secrets AS draw
+          WHERE draw_at <= now() AND NOT is_finished AND coalesce(queue, of_queue) = of_queue
+            AND (is_made OR EXISTS (SELECT FROM orderq.goods WHERE draw_at = draw.draw_at))
+          ORDER BY queue IS NULL, draw_at DESC LIMIT 100) AS due;
+
+    has_untold := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND due_at <= now())
+                  OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND telling > tellings);
+END $$;

@@ -1,0 +1,77 @@
+#include "worker/list_chores.h"
+
+#include "core/clock.h"
+#include "queue/answers.h"
+#include "queue/upkeep.h"
+#include "worker/pool.h"
+
+static void read_untold(struct list_chores *chores);
+
+static void on_told(int64_t telling, void *context)
+{
+    struct list_chores *chores = context;
+
+    if (telling > 0) {
+        chores->tellings = telling;
+        read_untold(chores);
+    } else {
+        untold_clear(&chores->untold); /* it will be handed out again */
+        chores->done(STORE_DONE, chores->context);
+    }
+}
+
+static void on_untold(enum store_outcome outcome, void *context)
+{
+    struct list_chores *chores = context;
+
+    if (chores->untold.decided && monotonic_ms() < chores->until_ms)
+        queue_tell(chores->worker->queue, chores->untold.decided, on_told, chores);
+    else
+        chores->done(outcome, chores->context);
+}
+
+static void read_untold(struct list_chores *chores)
+{
+    store_next_untold(chores->store, chores->worker->config->queue.name, chores->tellings, &chores->untold, on_untold,
+                      chores);
+}
+
+static void on_cut_off(int64_t unused, void *context)
+{
+    struct list_chores *chores = context;
+    const struct list_work *work = &chores->work;
+
+    if (work->has_standby_work || (work->turn.is_ours && (work->has_draw_work || work->turn.ready.draw_at_ms)))
+        pool_want_entries(chores->worker->pool, work->turn);
+    if (chores->untold.decided) /* from a round that ran out of time */
+        queue_tell(chores->worker->queue, chores->untold.decided, on_told, chores);
+    else if (work->has_untold)
+        read_untold(chores);
+    else
+        chores->done(STORE_DONE, chores->context);
+}
+
+static void on_work_found(enum store_outcome outcome, void *context)
+{
+    struct list_chores *chores = context;
+
+    if (outcome != STORE_DONE)
+        chores->done(outcome, chores->context);
+    else if (chores->work.has_draw_work || chores->work.due_count)
+        queue_cut_off(chores->worker->queue, chores->worker->name, &chores->work, on_cut_off, chores);
+    else
+        on_cut_off(0, chores);
+}
+
+void list_chores_run(struct list_chores *chores, int64_t tellings, int64_t until_ms)
+{
+    chores->tellings = tellings;
+    chores->until_ms = until_ms;
+    store_find_list_work(chores->store, chores->worker->config->queue.name, tellings, &chores->work, on_work_found,
+                         chores);
+}
+
+void list_chores_clear(struct list_chores *chores)
+{
+    untold_clear(&chores->untold);
+}
