@@ -4,6 +4,7 @@
 #include "core/log.h"
 #include "core/loop.h"
 #include "http/metrics.h"
+#include "producer/announcer.h"
 #include "producer/awaiter.h"
 #include "producer/goods.h"
 #include "producer/submit.h"
@@ -15,6 +16,7 @@ struct front {
     struct event_base *loop;
     const struct config *config;
     struct submitter *submitter;
+    struct announcer *announcer;
     struct http_server *server;
     GString *body;
     int64_t replies[STATUS_COUNT];
@@ -186,6 +188,7 @@ static void stop(void *context)
 
     front->stopping = true;
     http_server_stop_listening(front->server);
+    announcer_leave(front->announcer);
     submitter_stop_waiting(front->submitter);
     exit_if_finished(front);
 }
@@ -204,9 +207,11 @@ enum exit_status front_serve(const struct config *config, char **arguments)
     if (!front.server)
         return EXIT_BAD_INPUT;
 
+    front.announcer = announcer_new(loop, submitter_queue(submitter));
     submitter_keep_watch(submitter);
     loop_set_status("Listening on %s", config->http.listen.text);
     loop_serve(loop, stop, &front);
+    announcer_free(front.announcer);
     http_server_free(front.server);
     return EXIT_DONE;
 }

@@ -159,3 +159,42 @@ def test_an_owner_without_other_rights_sees_another_roles_lock(open_shop):
         holder.execute("SELECT FROM orderq.goods FOR UPDATE")
         expected = f"pid {holder.info.backend_pid} holds the goods phone, in a transaction over 1 s old"
         assert expected in problems(shop)["locked"]
+
+
+def test_a_front_is_missed_once_there_has_been_one(shop):
+    def fronts():
+        return [each["name"].split(":")[-1] for each in shop.admin("status")["redis"]["fronts"]]
+
+    shop.worker()
+    await_only(shop)
+    shop.redis.config_set("maxmemory", 1)
+    first = shop.front()
+    eventually(lambda: fronts() == [str(first.process.pid)], what="a full Redis hears a front")
+    shop.redis.config_set("maxmemory", 0)
+
+    second = shop.front()
+    first.stop()
+    eventually(lambda: fronts() == [str(second.process.pid)])
+    shop.admin("front", "forget")
+    await_only(shop)
+    second.kill()
+    assert "front forget" in await_only(shop, "no_front")
+
+    third = shop.front()
+    await_only(shop)
+    third.stop()
+    await_only(shop, "no_front")
+    assert shop.admin("front", "forget")["forgotten"] >= 1
+    await_only(shop)
+
+
+def test_an_idle_front_seldom_writes(shop):
+    shop.front()
+    beats = set()
+
+    def note_beat():
+        beats.update(map(int, shop.redis.hvals("{orderq}:fronts")))
+        return len(beats) == 2
+
+    eventually(note_beat)
+    assert max(beats) - min(beats) >= 1000

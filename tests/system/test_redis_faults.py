@@ -1,6 +1,7 @@
 """Redis dies, forgets its scripts, fills up, or stops being safe to queue in."""
 
 import contextlib
+import re
 
 import pytest
 
@@ -271,14 +272,19 @@ def test_a_full_redis_still_repeats_decisions(shop, front_with_history):
 
 
 def test_checks_and_look_ups_add_nothing_to_the_log(shop, front_with_history):
-    size = shop.redis.info("persistence")["aof_current_size"]
+    def log():
+        return b"".join(path.read_bytes() for path in sorted(shop.redis_server.folder.glob("appendonlydir/*.aof")))
+
+    before = log()
+    assert b"waits" in before
 
     shop.run("worker", "--check")
     for id, status in HISTORY.items():
         assert front_with_history.get(f"/v1/intents/{id}").json["status"] == status
         assert statuses(shop.producer("result", id, status=None)) == [status]
 
-    assert shop.redis.info("persistence")["aof_current_size"] == size
+    keys = set(re.findall(rb"\{orderq\}:\w*|orderq", log().removeprefix(before)))
+    assert keys <= {b"{orderq}:fronts"}, "more was written than the front's heartbeat"
 
 
 @pytest.mark.parametrize("setting", [("appendfsync", "no"), ("min-replicas-to-write", 1)])
