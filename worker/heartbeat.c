@@ -25,7 +25,6 @@ struct heartbeat {
     int64_t round_ends_ms;
 
     struct durability_check durability;
-    const struct durability_fault *known_fault;
     int64_t durability_due_ms;
 };
 
@@ -59,12 +58,12 @@ static void on_durability(bool reached, const struct durability_fault *fault, vo
 {
     struct heartbeat *heartbeat = context;
 
-    if (fault && fault != heartbeat->known_fault) {
+    if (fault && fault != heartbeat->worker->redis_fault) {
         log_warning("%s", fault->problem);
         log_hint("%s", fault->remedy);
     }
     if (reached)
-        heartbeat->known_fault = fault;
+        heartbeat->worker->redis_fault = fault;
     heartbeat->durability_due_ms = monotonic_ms() + CHECK_DURABILITY_EVERY_MS;
     begin(heartbeat, CHORE_TRIM_RESULTS);
 }

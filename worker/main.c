@@ -1,7 +1,6 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "core/clock.h"
 #include "core/loop.h"
 #include "worker/check.h"
 #include "worker/heartbeat.h"
@@ -44,7 +43,7 @@ static enum exit_status run(const struct config *config, char **arguments)
 
     g_autoptr(event_base) loop = loop_new();
     g_autofree char *name = g_strdup_printf("%s:%d", g_get_host_name(), getpid());
-    struct worker worker = { loop, config, .name = name, .exit_status = EXIT_BAD_INPUT, .moved_at_ms = monotonic_ms() };
+    struct worker worker = { loop, config, .name = name, .exit_status = EXIT_BAD_INPUT };
 
     /* Every batch needs the same few megabytes. Left alone, malloc would return them and fault them in again. */
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY_BYTES);
@@ -53,11 +52,13 @@ static enum exit_status run(const struct config *config, char **arguments)
     worker.queue = queue_new(loop, &config->redis, &config->queue);
     worker.upkeep = worker.queue ? upkeep_new(&worker) : NULL;
     worker.pool = worker.upkeep ? pool_new(&worker) : NULL;
-    if (worker.pool) {
+    worker.monitor = worker.pool ? monitor_new(&worker) : NULL;
+    if (worker.monitor) {
         worker.heartbeat = heartbeat_new(&worker);
         serve(&worker);
     }
     g_clear_pointer(&worker.heartbeat, heartbeat_free);
+    g_clear_pointer(&worker.monitor, monitor_free);
     g_clear_pointer(&worker.pool, pool_free);
     g_clear_pointer(&worker.upkeep, upkeep_free);
     g_clear_pointer(&worker.queue, queue_free);

@@ -4,9 +4,61 @@
 
 #include "core/clock.h"
 #include "core/loop.h"
+#include "health/problems.h"
 
-#define STALLED_AFTER_MS 10000
+#define READ_DATABASE_EVERY_MS 2000
+#define GOODS_IN_METRICS "100"
 #define LOG_DEAD_LETTERS_EVERY_MS 10000
+
+/* Reads what only metrics need of PostgreSQL, on a connection of its own so that no scrape waits and no sale does. */
+struct monitor {
+    struct store *store;
+    struct event *timer;
+    json_t *health, *on_sale; /* NULL unless the latest reading gave them */
+};
+
+static void on_database(enum store_outcome outcome, const struct rows *rows, void *context)
+{
+    struct monitor *monitor = context;
+
+    json_decref(monitor->health);
+    json_decref(monitor->on_sale);
+    monitor->health = rows ? json_loads(rows_text(rows, 0, 0), 0, NULL) : NULL;
+    monitor->on_sale = rows ? json_loads(rows_text(rows, 0, 1), 0, NULL) : NULL;
+    timer_start(monitor->timer, READ_DATABASE_EVERY_MS);
+}
+
+static void on_timer(evutil_socket_t unused, short what, void *context)
+{
+    struct monitor *monitor = context;
+
+    store_call(monitor->store, query_new("SELECT orderq.health(), orderq.goods_on_sale(" GOODS_IN_METRICS ")"),
+               on_database, monitor);
+}
+
+struct monitor *monitor_new(struct worker *worker)
+{
+    struct store *store = worker_new_store(worker);
+
+    if (!store)
+        return NULL;
+
+    struct monitor *monitor = g_new0(struct monitor, 1);
+    monitor->store = store;
+    monitor->timer = evtimer_new(worker->loop, on_timer, monitor);
+    if (worker->config->worker.metrics_listen.port)
+        timer_start(monitor->timer, 0);
+    return monitor;
+}
+
+void monitor_free(struct monitor *monitor)
+{
+    store_free(monitor->store);
+    event_free(monitor->timer);
+    json_decref(monitor->health);
+    json_decref(monitor->on_sale);
+    g_free(monitor);
+}
 
 static void count_dead_letter(struct worker *worker, const struct queued_intent *queued)
 {
@@ -39,39 +91,76 @@ void monitor_take_status(struct worker *worker, const struct queue_status *statu
         return;
     if (status->paused != worker->status.paused)
         log_info(status->paused ? "the queue is paused" : "the queue is resumed");
-    if (status->paused || status->depth + status->in_flight == 0 || status->answered != worker->status.answered)
-        worker->moved_at_ms = monotonic_ms();
     worker->status = *status;
-    worker->status.workers = NULL;
+    worker->status.workers = worker->status.fronts = NULL;
     worker->status.database_id = NULL;
 }
 
-/* NULL if healthy. */
-static const char *find_problem(const struct worker *worker)
+/* A worker shows only kinds and summaries. The causes are in its log. */
+static struct symptoms find_symptoms(const struct worker *worker)
 {
-    if (!worker->redis_up)
-        return "Redis is unavailable";
-    if (!worker->postgres_up)
-        return "PostgreSQL is unavailable";
-    if (monotonic_ms() - worker->moved_at_ms > STALLED_AFTER_MS)
-        return "intents are waiting and none is being decided";
-    return NULL;
+    return (struct symptoms){
+        .config = &worker->config->queue,
+        .redis_failure = worker->redis_up ? NULL : "",
+        .redis_fault = worker->redis_up ? worker->redis_fault : NULL,
+        .queue = worker->redis_up ? &worker->status : NULL,
+        .postgres_failure = worker->postgres_up ? NULL : "",
+        .postgres_is_locked = !worker->postgres_up && json_is_array(json_object_get(worker->monitor->health, "locks")),
+        .database = worker->monitor->health,
+    };
+}
+
+/* The summary of the first problem that is so severe, or NULL. */
+static const char *find_problem(const struct worker *worker, enum severity at_least)
+{
+    struct symptoms symptoms = find_symptoms(worker);
+    const struct problem_kind *problem = problems_first(&symptoms, at_least);
+
+    return problem ? problem->summary : NULL;
 }
 
 void monitor_tell_systemd(const struct worker *worker)
 {
-    const char *problem = find_problem(worker);
+    const char *problem = find_problem(worker, SEVERITY_WARNING);
 
     loop_set_status("%s; %" PRId64 " waiting, %" PRId64 " decided a second, %" PRId64 " dead letters",
-                    problem                 ? problem
-                    : worker->status.paused ? "Paused"
-                                            : "Running",
-                    worker->status.depth, worker->status.rate, worker->status.dead_letters);
+                    problem ? problem : "Running", worker->status.depth, worker->status.rate,
+                    worker->status.dead_letters);
 }
 
 static void get_health(struct http_request *request, struct span parameter, void *worker)
 {
-    http_reply_health(request, find_problem(worker));
+    http_reply_health(request, find_problem(worker, SEVERITY_HALTING));
+}
+
+static void append_problems(GString *out, const struct worker *worker)
+{
+    struct symptoms symptoms = find_symptoms(worker);
+
+    metrics_family(out, "orderq_problem", "Whether this worker sees a problem of the kind.", "gauge");
+    for (const struct problem_kind *kind = problem_kinds; kind->name; kind++)
+        g_string_append_printf(out, "orderq_problem{kind=\"%s\",severity=\"%s\"} %d\n", kind->name,
+                               kind->severity == SEVERITY_WARNING ? "warning" : "critical",
+                               problem_is_present(kind, &symptoms));
+}
+
+static void append_goods_family(GString *out, const char *name, const char *help, const json_t *on_sale,
+                                const char *member)
+{
+    size_t i;
+    const json_t *goods;
+
+    metrics_family(out, name, help, "gauge");
+    json_array_foreach (json_object_get(on_sale, "goods"), i, goods)
+        metrics_labelled(out, name, "goods", member_text(goods, "id"), member_integer(goods, member));
+}
+
+static void append_goods(GString *out, const json_t *on_sale)
+{
+    metrics_gauge(out, "orderq_goods_on_sale", "Goods that can be bought now.", member_integer(on_sale, "count"));
+    append_goods_family(out, "orderq_goods_available", "Units that a goods and its groups have left.", on_sale,
+                        "available");
+    append_goods_family(out, "orderq_goods_sold", "Units of a goods in pending and paid orders.", on_sale, "sold");
 }
 
 static void get_metrics(struct http_request *request, struct span parameter, void *context)
@@ -93,9 +182,12 @@ static void get_metrics(struct http_request *request, struct span parameter, voi
     metrics_gauge(out, "orderq_in_flight", "Intents taken by any worker, not yet answered.", worker->status.in_flight);
     metrics_gauge(out, "orderq_dead_letters", "Dead letters that await an operator.", worker->status.dead_letters);
     metrics_gauge(out, "orderq_paused", "Whether the queue is paused.", worker->status.paused);
-    metrics_gauge(out, "orderq_healthy", "Whether /healthz answers 200.", !find_problem(worker));
+    metrics_gauge(out, "orderq_healthy", "Whether /healthz answers 200.", !find_problem(worker, SEVERITY_HALTING));
     metrics_gauge(out, "orderq_redis_up", "Whether Redis answers.", worker->redis_up);
     metrics_gauge(out, "orderq_postgres_up", "Whether PostgreSQL answers and is writable.", worker->postgres_up);
+    append_problems(out, worker);
+    if (worker->monitor->on_sale)
+        append_goods(out, worker->monitor->on_sale);
     metrics_reply(request, out);
 }
 

@@ -14,6 +14,7 @@ struct worker {
     struct pool *pool;
     struct upkeep *upkeep;
     struct heartbeat *heartbeat;
+    struct monitor *monitor;
     char *name;
     enum exit_status exit_status;
 
@@ -23,8 +24,8 @@ struct worker {
 
     /* What the heartbeat and upkeep saw last. */
     bool redis_up, postgres_up, may_vouch;
-    struct queue_status status; /* without its workers or its database */
-    int64_t moved_at_ms;        /* when the queue was last empty, paused or moving */
+    struct queue_status status; /* without its workers, fronts or database */
+    const struct durability_fault *redis_fault;
 
     struct {
         int64_t decisions[DECISION_STATUS_COUNT];

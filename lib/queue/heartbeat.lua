@@ -29,6 +29,9 @@ elseif math.abs(now - (redis.call('HGET', workers, worker) or 0)) >= 1000 then
     if math.abs(elapsed) >= 1000 then
         local rate = math.floor(((answered or 0) - (sampled or 0)) * 1000 / math.abs(elapsed) + 0.5)
         redis.call('HSET', state, 'rate', rate, 'sampled', answered or 0, 'sampled_at', now)
+        local is_stuck = (answered or '0') == sampled and is_recent(sampled_at, now)
+            and redis.call('EXISTS', queue, line) > 0 and redis.call('EXISTS', paused) == 0
+        redis.call(is_stuck and 'HSETNX' or 'HSET', state, 'moved_at', now)
     end
     if redis.call('EXISTS', queue, line) == 0 then
         redis.call('UNLINK', waiting, tickets, hoarded)

@@ -29,6 +29,7 @@ local state = prefix .. 'state'              -- hash of single values:
 --   answered            entries, ever; with rate, sampled and sampled_at
 --   tellings            how often changed decisions have been stored
 --   server, served_at   the worker that decides drawn entries
+--   moved_at            when workers last saw the queue moving, empty or paused
 --   accepted, refused   ids in the lists for trimming; with shed_to
 --   retrying_until      while dead letters are being put back
 --   outage, outage_at   PostgreSQL's message, while it rejects every buyer
