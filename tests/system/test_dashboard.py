@@ -2,6 +2,7 @@
 
 import base64
 import concurrent.futures
+import json
 import shutil
 import urllib.parse
 
@@ -190,3 +191,14 @@ def test_the_page_shows_the_problems_that_status_does(shop, page):
     page.shows("#verdict.warn", "Paused")
     shop.admin("resume")
     page.shows("#verdict.good", "Healthy")
+
+
+def test_status_and_polls_stay_small_among_100000_goods(shop):
+    shop.sql("""INSERT INTO orderq.goods (id, name, price, stock, sold)
+                SELECT 'g' || n, 'Goods', 1, 5, (n = 77777)::integer FROM generate_series(1, 100000) AS n""")
+    dashboard = shop.dashboard()
+    for text in (shop.run("admin", "status", "--json").stdout, dashboard.get("/status.json").text,
+                 dashboard.get("/status.json?filter=&offset=0").text):
+        postgres = json.loads(text)["postgres"]
+        assert len(text) < 100_000
+        assert (postgres["goods"][0]["id"], postgres["totals"]["offered"]) == ("g77777", 500_001)
