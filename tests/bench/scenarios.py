@@ -5,6 +5,7 @@ from functools import partial
 
 import direct
 import drain
+import draws
 import fronts
 import latency
 import pushes
@@ -40,6 +41,9 @@ TRIALS = {
     "scarce/released": partial(drain.orderq, count=1_000_000, units=1000, stamped=False),
     "banned/orderq": partial(drain.banned, count=FLOOD),
     "refusals/orderq": partial(drain.refusals, count=FLOOD),
+    "entries/orderq": partial(draws.entries, count=BACKLOG),
+    "many-refusals/orderq": partial(drain.refusals, count=BACKLOG),
+    "draw/orderq": partial(draws.draw, count=1_000_000, units=1000),
     "http-open/orderq": partial(fronts.orderq, stock=AMPLE_STOCK),
     "http-open/node": partial(fronts.node, stock=AMPLE_STOCK),
     "http-sold-out/orderq": partial(fronts.orderq, stock=0),
@@ -58,7 +62,7 @@ TRIALS = {
 }
 
 # Long enough to be steady, and too long to repeat.
-RUN_ONCE = {"large/orderq", "large/batched", "idle/orderq"}
+RUN_ONCE = {"large/orderq", "large/batched", "draw/orderq", "idle/orderq"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,6 +94,12 @@ TARGETS = [
     Target("scarce", "scarce/orderq", "rate", ">", 1, "hot/orderq"),
     Target("scarce", "scarce/orderq", "rate", baseline="scarce/released"),
     Target("banned", "banned/orderq", "seconds", "<=", 3, "refusals/orderq"),
+    Target("entries", "entries/orderq", "rate", ">=", 1, "many-refusals/orderq"),
+    Target("draw", "draw/orderq", "winners_s", "<", 5),
+    Target("draw", "draw/orderq", "everyone_s", "<", 30),
+    Target("draw", "draw/orderq", "worker_mib", "<", 64),
+    Target("draw", "draw/orderq", "sales_p99_ms"),
+    Target("draw", "draw/orderq", "sales_worst_ms"),
     *(Target(name, f"{name}/orderq", figure, relation, bound, f"{name}/node")
       for name in ("http-open", "http-sold-out")
       for figure, relation, bound in (("rate", ">=", 2), ("p99_ms", "<", 1))),
