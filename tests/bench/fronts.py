@@ -1,48 +1,51 @@
-"""Trials of the HTTP fronts under wrk. No worker decides, so both only admit or refuse."""
-
-import json
-import pathlib
-import subprocess
+"""Trials of the HTTP fronts under wrk. No worker decides, so they only admit or refuse."""
 
 from inputs import HOT_GOODS
-from meters import metered
-from servers import HOST, free_port
+from load import rush
+from rig import PEERS
+from servers import free_port
+from shop import Daemon
 
 CONNECTIONS = 200
-SECONDS = 4
-WARM_UP_SECONDS = 1  # for Node's compiler, and given to both
 
 
-def wrk(front, seconds, seed):
-    output = subprocess.check_output(
-        ["wrk", "--threads=1", f"--connections={CONNECTIONS}", f"--duration={seconds}",
-         f"--script={pathlib.Path(__file__).with_name('post.lua')}", f"http://{HOST}:{front.port}/v1/intents",
-         "--", str(seed)], text=True)
-    return json.loads(output.splitlines()[-1])
-
-
-def rush(shop, front, stock):
-    warm_up = wrk(front, WARM_UP_SECONDS, seed=1)
-    with metered(shop, [front]) as figures:
-        totals = wrk(front, shop.scaled(SECONDS), seed=2)
-
-    for run in warm_up, totals:
-        assert (run["failed"], run["refused"]) == (0, 0 if stock else run["requests"]), f"wrong replies: {run}"
+def rush_gate(shop, front, stock):
+    figures, taken = rush(shop, [front], "/v1/intents", CONNECTIONS, is_refused=not stock)
     queued, sold_out = shop.redis.llen("orderq"), shop.stats().get("sold_out", 0)
     expected, unexpected = (queued, sold_out) if stock else (sold_out, queued)
-    # Each of the two runs may end with a request under way on every connection.
-    unanswered = expected - warm_up["requests"] - totals["requests"]
-    assert 0 <= unanswered <= 2 * CONNECTIONS and not unexpected, f"{queued} queued, {sold_out} sold out: {totals}"
-    return {"rate": totals["requests"] / totals["seconds"], "median_ms": totals["median_ms"],
-            "p99_ms": totals["p99_ms"], **figures}
+    assert expected in taken and not unexpected, f"{queued} queued and {sold_out} sold out, of {taken}"
+    return figures
 
 
-def orderq(shop, stock):
+def orderq(shop, stock, **settings):
     shop.add_hot_goods(stock=stock)
-    return rush(shop, shop.front_with_gate(), stock)
+    shop.settings.update(settings)
+    return rush_gate(shop, shop.front_with_gate(), stock)
 
 
 def node(shop, stock):
     shop.redis.hset("peer:stock", HOT_GOODS, stock)
     port = free_port()
-    return rush(shop, shop.start_peer("front.js", port, port=port), stock)
+    return rush_gate(shop, shop.start_peer("front.js", port, port=port), stock)
+
+
+def start_nginx(shop):
+    port, text = free_port(), (PEERS / "nginx.conf").read_text()
+    for name, value in {"PORT": port, "PEERS": PEERS, "REDIS_PORT": shop.redis_server.port,
+                        "GATE_SHA": shop.redis.script_load((PEERS / "gate.lua").read_text())}.items():
+        text = text.replace(f"@{name}@", str(value))
+    (shop.folder / "nginx.conf").write_text(text)
+    command = ["/usr/sbin/nginx", "-p", shop.folder, "-c", "nginx.conf", "-e", "stderr"]
+    shop.daemons.append(Daemon(command, shop.environment(), shop.folder / "nginx.log", port))
+    return shop.daemons[-1]
+
+
+def nginx_lua(shop, stock):
+    shop.redis.hset("peer:stock", HOT_GOODS, stock)
+    return rush_gate(shop, start_nginx(shop), stock)
+
+
+def nginx_return(shop):
+    """No front can do less."""
+    figures, _ = rush(shop, [start_nginx(shop)], "/fixed", CONNECTIONS, is_refused=True)
+    return figures

@@ -41,7 +41,7 @@ def number(value):
 
 
 def figures_line(trial, figures):
-    return f"{trial:26}" + "  ".join(f"{name} {number(value)}" for name, value in figures.items())
+    return f"{trial:28}" + "  ".join(f"{name} {number(value)}" for name, value in figures.items())
 
 
 def verdict_cells(row):

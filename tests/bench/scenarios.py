@@ -10,6 +10,7 @@ import fronts
 import latency
 import pushes
 import upkeep
+import waits
 from rig import AMPLE_STOCK
 
 BACKLOG = 200_000
@@ -46,8 +47,18 @@ TRIALS = {
     "draw/orderq": partial(draws.draw, count=1_000_000, units=1000),
     "http-open/orderq": partial(fronts.orderq, stock=AMPLE_STOCK),
     "http-open/node": partial(fronts.node, stock=AMPLE_STOCK),
+    "http-open/nginx-lua": partial(fronts.nginx_lua, stock=AMPLE_STOCK),
     "http-sold-out/orderq": partial(fronts.orderq, stock=0),
     "http-sold-out/node": partial(fronts.node, stock=0),
+    "http-sold-out/nginx-lua": partial(fronts.nginx_lua, stock=0),
+    "http-sold-out/nginx-return": fronts.nginx_return,
+    "wait-1/orderq": partial(waits.orderq, connections=1),
+    "wait-1/in-memory": partial(waits.in_memory, connections=1),
+    "wait-200/orderq": partial(waits.orderq, connections=200),
+    "wait-200/in-memory": partial(waits.in_memory, connections=200),
+    "wait-200/bullmq": partial(waits.bullmq, connections=200),
+    "wait-2000/orderq": partial(waits.orderq, connections=2000),
+    "wait-2000/in-memory": partial(waits.in_memory, connections=2000),
     "push-file/orderq": partial(pushes.orderq_file, count=1_000_000),
     "push-file/redis-benchmark": partial(pushes.redis_benchmark, count=1_000_000, clients=1),
     "push-file/50-clients": partial(pushes.redis_benchmark, count=1_000_000, clients=50),
@@ -100,9 +111,15 @@ TARGETS = [
     Target("draw", "draw/orderq", "worker_mib", "<", 64),
     Target("draw", "draw/orderq", "sales_p99_ms"),
     Target("draw", "draw/orderq", "sales_worst_ms"),
-    *(Target(name, f"{name}/orderq", figure, relation, bound, f"{name}/node")
-      for name in ("http-open", "http-sold-out")
-      for figure, relation, bound in (("rate", ">=", 2), ("p99_ms", "<", 1))),
+    *(Target(name, f"{name}/orderq", figure, relation, bound, f"{name}/{peer}")
+      for name, times in (("http-open", 2), ("http-sold-out", 3))
+      for peer in ("node", "nginx-lua")
+      for figure, relation, bound in (("rate", ">=", times), ("p99_ms", "<", 1))),
+    Target("http-sold-out", "http-sold-out/orderq", "rate", ">=", 0.85, "http-sold-out/nginx-return"),
+    Target("wait-1", "wait-1/orderq", "median_ms", "<=", 2, "wait-1/in-memory"),
+    Target("wait-200", "wait-200/orderq", "rate", ">=", 1.5, "wait-200/in-memory"),
+    Target("wait-200", "wait-200/orderq", "rate", ">=", 15, "wait-200/bullmq"),
+    Target("wait-2000", "wait-2000/orderq", "rate", ">=", 2, "wait-2000/in-memory"),
     # Only one connection keeps a file's order. Many are faster, because they share each sync.
     Target("push-file", "push-file/orderq", "rate", ">=", 0.5, "push-file/redis-benchmark"),
     Target("push-file", "push-file/orderq", "rate", baseline="push-file/50-clients"),

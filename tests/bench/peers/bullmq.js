@@ -1,5 +1,5 @@
 // A BullMQ worker with one prepared call per job.
-// Usage: node bullmq.js CONCURRENCY CONNECTIONS BACKLOG_KEY
+// Usage: node bullmq.js CONCURRENCY CONNECTIONS [BACKLOG_KEY]
 import { Queue, Worker } from 'bullmq';
 import { QUEUE, connectPostgres, connectRedis, several } from './connect.js';
 
@@ -19,12 +19,14 @@ async function placeOrder({ data }) {
   else idleClients.push(client);
 }
 
-// Turning the backlog into jobs is the producer's work, so it is done before the clock starts.
-const intents = (await connection.lrange(backlog, 0, -1)).reverse().map((entry) => JSON.parse(entry));
-await new Queue('orders', { connection }).addBulk(
-  intents.map((data) => ({ name: 'order', data, opts: { jobId: data.id, removeOnComplete: true } })));
-
 const worker = new Worker('orders', placeOrder, { connection, concurrency: Number(concurrency), autorun: false });
 await worker.waitUntilReady();
-await connectRedis().blpop(QUEUE, 0); // the start signal, as for every consumer
+
+// Turning the backlog into jobs is the producer's work, so it is done before the clock starts.
+if (backlog) {
+  const intents = (await connection.lrange(backlog, 0, -1)).reverse().map((entry) => JSON.parse(entry));
+  await new Queue('orders', { connection }).addBulk(
+    intents.map((data) => ({ name: 'order', data, opts: { jobId: data.id, removeOnComplete: true } })));
+  await connectRedis().blpop(QUEUE, 0); // the start signal, as for every consumer
+}
 await worker.run();

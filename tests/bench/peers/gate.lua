@@ -1,4 +1,4 @@
--- The Node front's gate: repeat check, sold-out check, stamp, mark, push.
+-- The peers' gate: repeat check, sold-out check, stamp, mark, push.
 local queue, marks, stocks, stats = unpack(KEYS)
 local id, user, goods, quantity, intent = unpack(ARGV)
 
