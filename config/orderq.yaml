@@ -50,7 +50,7 @@ queue:
   #max_results: 1000000
 
 worker:
-  # Batches settled at once (1 to 64). A worker opens this many PostgreSQL connections, and one more.
+  # Batches settled at once (1 to 64). A worker opens this many PostgreSQL connections, one more, and one for metrics.
   #lanes: 5
 
   # The most intents in one batch (1 to 20000). A batch never waits to fill.

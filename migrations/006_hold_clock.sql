@@ -32,3 +32,12 @@ ALTER TABLE orderq.goods ALTER applied_offered DROP EXPRESSION;
 -- See note_revision.
 CREATE SEQUENCE orderq.revisions;
 ALTER TABLE orderq.goods ADD revision bigint NOT NULL DEFAULT 0, ADD revised_in xid8;
+
+-- See note_removal.
+CREATE TABLE orderq.removals (
+    is_group   boolean NOT NULL,
+    id         text COLLATE "C" NOT NULL,
+    revised_in xid8 NOT NULL DEFAULT pg_current_xact_id(),
+    removed_at timestamptz NOT NULL DEFAULT now()
+);
+ALTER TABLE orderq.removals REPLICA IDENTITY FULL;

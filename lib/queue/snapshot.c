@@ -38,11 +38,11 @@ static void append_offer(GString *out, const struct offer *offer)
     text_append(out, offer->group_count ? "]" : "");
 }
 
-/* One that does not exist gets a revision that is never stored. */
+/* A revision of -1 is never stored, and one of -2 removes what is. */
 static void add_snapshot(struct redis_command *command, const struct supply *supply, GString *scratch)
 {
     command_add(command, supply->id);
-    command_add_integer(command, supply->exists ? supply->revision : -1);
+    command_add_integer(command, supply->exists ? supply->revision : supply->is_removed ? -2 : -1);
     if (supply->exists) {
         text_append(scratch, "{\"stock\":");
         text_append_integer(scratch, supply->units_left);

@@ -5,6 +5,14 @@ local function revisions_of(key)
     return key .. ':revisions'
 end
 
+local function remove_snapshot(key, id)
+    redis.call('HDEL', key, id)
+    redis.call('HDEL', revisions_of(key), id)
+    if key == group_snapshots then
+        remove_snapshot(members, id)
+    end
+end
+
 -- From ARGV[at] on: the epoch, and then for each of SNAPSHOT_KEYS a count, and as many triples of id, revision and
 -- value. Only a newer revision replaces a value. The goods named are dealt tickets afresh. Returns how many there were.
 local function store_snapshots(at)
@@ -15,7 +23,9 @@ local function store_snapshots(at)
         for i = at + 1, at + 3 * count, 3 do
             local id, n = ARGV[i], #values
             ids[#ids + 1] = id
-            if is_comparable and tonumber(ARGV[i + 1]) > tonumber(redis.call('HGET', revisions_of(key), id) or -1) then
+            if ARGV[i + 1] == '-2' then
+                remove_snapshot(key, id)
+            elseif is_comparable and tonumber(ARGV[i + 1]) > tonumber(redis.call('HGET', revisions_of(key), id) or -1) then
                 values[n + 1], values[n + 2], revisions[n + 1], revisions[n + 2] = id, ARGV[i + 2], id, ARGV[i + 1]
             end
         end

@@ -178,6 +178,12 @@ static void take_units(const struct intent *intent, struct claims *claims)
         item->price = item->goods->offer.price;
 }
 
+static void note_needs(struct claims *claims)
+{
+    FOR_EACH_CLAIM (claim, claims)
+        claim->supply->needed = MAX(claim->supply->needed, claim->supply->taken + claim->units);
+}
+
 static void take_entry(struct batch *batch, const struct intent *intent, enum status status)
 {
     batch_holding(batch, intent->user_id, intent->items->goods)->enters = true;
@@ -208,6 +214,8 @@ static bool decide_next(struct batch *batch, struct queued_intent *queued)
         take_units(&queued->intent, &claims);
     else if (status_is_open(reply.status))
         take_entry(batch, &queued->intent, reply.status);
+    else if (reply.status == STATUS_PRICE_CHANGED)
+        note_needs(&claims);
     reply.intent = &queued->intent;
     queued->decision->reply = reply;
     return true;
@@ -226,7 +234,7 @@ static void forget_uncommitted(struct batch *batch)
             decision->reply.intent = NULL;
     }
     FOR_EACH_SUPPLY (supply, &batch->catalog)
-        supply->taken = supply->joined = 0;
+        supply->taken = supply->needed = supply->joined = 0;
     g_hash_table_foreach(batch->holdings, forget_taken, NULL);
 }
 
@@ -252,7 +260,9 @@ bool decide_alone(struct batch *batch, struct queued_intent *queued)
 bool spares_those_ahead(const struct batch *batch)
 {
     FOR_EACH_SUPPLY (supply, &batch->catalog) {
-        if (supply->taken && (batch->is_demand_unknown || supply->units_left - supply->taken < supply->ahead))
+        int64_t units = MAX(supply->taken, supply->needed);
+
+        if (units && (batch->is_demand_unknown || supply->units_left - units < supply->ahead))
             return false;
         if (supply->joined && batch->older_count)
             return false;

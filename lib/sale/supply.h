@@ -33,11 +33,11 @@ struct supply {
     bool is_group;
 
     /* As last read from PostgreSQL. */
-    bool exists;
-    int64_t units_left;     /* or UNLIMITED, for a group */
-    int64_t per_user_limit; /* 0 for none */
-    int64_t rules_digest;   /* of all but the units, by which a write notices a change */
-    int64_t revision;       /* the higher of two is the newer */
+    bool exists, is_removed; /* the second only in a page of changes, and whether or not it was made again */
+    int64_t units_left;      /* or UNLIMITED, for a group */
+    int64_t per_user_limit;  /* 0 for none */
+    int64_t rules_digest;    /* of all but the units, by which a write notices a change */
+    int64_t revision;        /* the higher of two is the newer */
     struct offer offer;
     const char *members; /* a group's goods, a line each, if they were asked for */
 
@@ -46,6 +46,7 @@ struct supply {
     int64_t ahead;  /* asked for by older batches */
     int64_t taken;  /* by decisions that are not yet committed */
 
+    int64_t needed;    /* for such a decision to be price_changed rather than sold_out */
     int64_t joined;    /* places on standby, taken by such decisions */
     int64_t picked_at; /* the units that a goods had available when the batch was picked from its standby list */
     int position;      /* in the latest write's list of goods */

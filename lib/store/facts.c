@@ -38,7 +38,9 @@ enum supply_column {
     GOODS_COUNT,
     GROUP_COUNT,
     READ_AT,
-    IS_READ_ONLY
+    IS_READ_ONLY,
+    REMOVED_GOODS,
+    REMOVED_GROUPS
 };
 
 /* Of orderq.read_decisions. */
@@ -165,6 +167,10 @@ static enum store_outcome take_changes(const struct rows *rows, const struct sto
     catalog_clear(&changes->page);
     catalog_init(&changes->page);
     changes->page.epoch = epoch;
+    for (int is_group = false; is_group <= true; is_group++) {
+        for (struct elements ids = rows_array(rows, 0, is_group ? REMOVED_GROUPS : REMOVED_GOODS); ids.count > 0;)
+            catalog_get(&changes->page, is_group, copy_element(&changes->page, &ids))->is_removed = true;
+    }
     for (int row = 0; row < rows_count(rows) && !rows_is_null(rows, row, SUPPLY_ID); row++)
         take_supply(&changes->page, rows, row);
     return STORE_DONE;

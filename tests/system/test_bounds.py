@@ -150,6 +150,14 @@ def test_among_many_goods_redis_is_sent_only_what_changed(shop):
         shop.add_goods("watch")
         await_reading(front, "watch")
 
+    def remove_goods():
+        shop.add_goods("pen")
+        await_reading(front, "pen")
+        shop.sql("DELETE FROM orderq.goods WHERE id = 'pen'")
+        eventually(lambda: front.get("/v1/goods/pen").status == 404)
+        shop.sql("UPDATE orderq.goods SET price = 7 WHERE id = 'phone'")
+        await_reading(front, price="7")
+
     def add_worker():
         ready_workers(shop)
         shop.sql("UPDATE orderq.goods SET price = 6 WHERE id = 'watch'")
@@ -159,7 +167,7 @@ def test_among_many_goods_redis_is_sent_only_what_changed(shop):
         return shop.redis.info("stats")["total_net_input_bytes"]
 
     catalog_bytes = received()
-    for change in (sell, reprice, add_goods, add_worker):
+    for change in (sell, reprice, add_goods, remove_goods, add_worker):
         before = received()
         change()
         assert received() - before < catalog_bytes / 8, change.__name__

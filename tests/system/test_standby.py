@@ -245,3 +245,14 @@ def test_withdrawing_at_an_entrys_turn_gives_one_or_the_other_and_says_which(sho
     assert {id for id, answer in answers.items() if answer == "accepted"} == {
         id for id, in shop.sql("SELECT intent_id FROM orderq.orders WHERE intent_id LIKE 'a%%'")}
     assert shop.admin("audit") == []
+
+
+def test_the_audit_checks_open_entries_against_the_log(shop):
+    shop.add_goods(stock=0, standby=2)
+    shop.worker()
+    decide(shop, intents(2), status=0)
+    assert shop.admin("audit") == []
+    shop.sql("DELETE FROM orderq.entries WHERE intent_id = 'a0'")
+    shop.sql("UPDATE orderq.order_log SET status = 'sold_out' WHERE intent_id = 'a1'")
+    assert {(fault["fault"], fault["subject"]) for fault in shop.admin("audit", status=1)} == {
+        ("entry_mismatch", subject) for subject in ("intent a0", "intent a1", "goods phone")}

@@ -281,7 +281,7 @@ static struct books settle(struct run *run, struct scenario scenario)
     return opening;
 }
 
-/* Side by side, a loser may be given another reason that was true when it was read. */
+/* Side by side, a loser may be given another reason that was true when it was read. An operator can make that any. */
 static bool is_in_queue_order(int seed, struct scenario scenario)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
@@ -298,8 +298,9 @@ static bool is_in_queue_order(int seed, struct scenario scenario)
         if (expected.is_decided[wish->id])
             continue;
         record(&expected, wish, serve_one(&expected, wish));
-        is_same &= scenario.side_by_side ? (actual == STATUS_ACCEPTED) == (expected.status[wish->id] == STATUS_ACCEPTED)
-                                         : actual == expected.status[wish->id];
+        enum status wanted = expected.status[wish->id];
+        bool may_differ = scenario.with_operator || (scenario.side_by_side && actual == STATUS_LIMIT_REACHED);
+        is_same &= may_differ ? (actual == STATUS_ACCEPTED) == (wanted == STATUS_ACCEPTED) : actual == wanted;
     }
     for (int supply = 0; supply < SUPPLIES; supply++)
         assert_true(run.books.left[supply] >= 0);
@@ -326,6 +327,11 @@ static void lanes_side_by_side_while_an_operator_takes_units_away(void **state)
         count_disorders((struct scenario){ .side_by_side = true, .with_operator = true, .checks_ahead = true }), 0);
 }
 
+static void lanes_side_by_side(void **state)
+{
+    assert_int_equal(count_disorders((struct scenario){ .side_by_side = true, .checks_ahead = true }), 0);
+}
+
 static void the_write_must_check_what_is_ahead(void **state)
 {
     assert_int_not_equal(count_disorders((struct scenario){ .side_by_side = true, .with_operator = true }), 0);
@@ -346,6 +352,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_lane_with_returning_buyers_and_repeats),
         cmocka_unit_test(lanes_side_by_side_while_an_operator_takes_units_away),
+        cmocka_unit_test(lanes_side_by_side),
         cmocka_unit_test(the_write_must_check_what_is_ahead),
         cmocka_unit_test(lanes_side_by_side_with_returning_buyers),
     };

@@ -36,6 +36,25 @@ WITH held AS (
     GROUP BY user_id, supply, per_user_limit HAVING sum(units) > per_user_limit
 
     UNION ALL
+    SELECT 'entry_mismatch', 'intent ' || coalesce(open.intent_id, entries.intent_id),
+           format('by the log it is %s, but its entry is %s', coalesce(open.status, 'not open'),
+                  CASE is_standby WHEN true THEN 'on standby' WHEN false THEN 'in a draw' ELSE 'missing' END)
+    FROM (SELECT intent_id, user_id, status FROM orderq.order_log AS log
+          WHERE status IN ('entered', 'standby')
+            AND NOT EXISTS (SELECT FROM orderq.order_log WHERE intent_id = log.intent_id AND step < log.step)) AS open
+    FULL JOIN orderq.entries ON (entries.intent_id, entries.user_id) = (open.intent_id, open.user_id)
+    WHERE open.status IS DISTINCT FROM CASE is_standby WHEN true THEN 'standby' WHEN false THEN 'entered' END
+
+    UNION ALL
+    SELECT 'entry_mismatch', 'goods ' || id,
+           format('it counts %s entries in a draw and %s on standby, but has %s and %s', entered, standing_by,
+                  coalesce(in_draw, 0), coalesce(on_standby, 0))
+    FROM orderq.goods
+    LEFT JOIN (SELECT goods_id, count(*) FILTER (WHERE NOT is_standby), count(*) FILTER (WHERE is_standby)
+               FROM orderq.entries GROUP BY 1) AS counted (id, in_draw, on_standby) USING (id)
+    WHERE (entered, standing_by) <> (coalesce(in_draw, 0), coalesce(on_standby, 0))
+
+    UNION ALL
     SELECT 'basket_mismatch', 'order ' || coalesce(id, order_id),
            CASE WHEN id IS NULL THEN 'it has items, but is no basket' ELSE 'it is a basket with no items' END
     FROM (SELECT id FROM orderq.orders WHERE goods_id IS NULL) AS baskets
