@@ -7,10 +7,12 @@ typedef enum exit_status admin_command(const struct config *config, char **argum
 
 admin_command run_migrate, run_bind, run_audit, run_status, run_pause, run_resume, run_dashboard;
 admin_command run_goods_apply, run_goods_list, run_goods_restock;
-admin_command run_order_show, run_order_pay, run_order_cancel;
+admin_command run_order_show, run_order_pay, run_order_cancel, run_order_extend, run_order_refund;
+admin_command run_events, run_serve;
 admin_command run_dead_list, run_dead_retry, run_dead_drop;
 admin_command run_front_forget;
 admin_command run_rehearse;
 
 extern const GOptionEntry goods_apply_options[], goods_list_options[], order_pay_options[], dead_options[];
+extern const GOptionEntry order_refund_options[], events_options[];
 extern const GOptionEntry rehearse_options[];

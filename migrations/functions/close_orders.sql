@@ -3,13 +3,10 @@ CREATE FUNCTION orderq.close_orders(order_ids bigint[], outcome text, reference 
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     PERFORM orderq.commit_durably();
-    WITH closed AS (
-        UPDATE orderq.orders
-        SET status = outcome, payment_ref = reference, paid_at = CASE WHEN outcome = 'paid' THEN now() END
-        WHERE id = ANY (order_ids)
-        RETURNING intent_id, user_id, goods_id, quantity, id)
-    INSERT INTO orderq.order_log (intent_id, user_id, goods_id, quantity, order_id, status, closes_order, step)
-    SELECT *, outcome, true, 1 FROM closed;
+    UPDATE orderq.orders
+    SET status = outcome, payment_ref = reference, paid_at = CASE WHEN outcome = 'paid' THEN now() END
+    WHERE id = ANY (order_ids);
+    PERFORM orderq.record_step(order_ids, outcome, reference);
 
     IF outcome <> 'paid' THEN
         PERFORM orderq.return_units(array_agg(goods_id), array_agg(units))

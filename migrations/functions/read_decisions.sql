@@ -16,7 +16,7 @@ BEGIN
            coalesce(basket.prices, ARRAY[orders.price::text]), log.details ->> 'goods_id', log.details ->> 'group',
            (log.details ->> 'position')::integer, log.details ->> 'error',
            log.order_id, CASE WHEN log.goods_id IS NULL THEN orderq.order_total(log.order_id)::text END,
-           orders.currency, orders.expires_at - coalesce(orders.time_credited, '0')
+           orders.currency, orders.expires_at - coalesce(orders.time_credited, '0') - coalesce(orders.time_extended, '0')
     FROM orderq.order_log AS log
     LEFT JOIN orderq.orders ON orders.id = log.order_id
     LEFT JOIN LATERAL (

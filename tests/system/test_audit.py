@@ -37,6 +37,14 @@ PLANTED = [
     ("UPDATE orderq.orders SET status = 'paid' WHERE id = 1", {("status_mismatch", "order 1")}),
     ("UPDATE orderq.orders SET status = 'pending' WHERE id = 2", {("status_mismatch", "order 2")}),
     ("UPDATE orderq.orders SET status = 'expired' WHERE id = 3", {("status_mismatch", "order 3")}),
+    ("UPDATE orderq.orders SET status = 'refunded' WHERE id = 2", {("refund_mismatch", "order 2")}),
+    ("UPDATE orderq.orders SET refunded = 1 WHERE id = 2", {("refund_mismatch", "order 2")}),
+    ("SELECT orderq.refund(2, 'r', false); UPDATE orderq.orders SET status = 'paid' WHERE id = 2",
+     {("refund_mismatch", "order 2")}),
+    ("SELECT orderq.refund(2, 'r', true); DELETE FROM orderq.order_log WHERE status = 'refunded'",
+     {("refund_mismatch", "order 2")}),
+    ("SELECT orderq.refund(2, 'r', true); UPDATE orderq.orders SET restocked = 0",
+     {("refund_mismatch", "order 2"), ("sold_mismatch", "goods phone")}),
 ]
 
 

@@ -34,7 +34,7 @@ def test_paying_is_safe_to_repeat_and_notices_a_second_payment(shop):
     assert answers == ["paid", "paid", "paid", "duplicate"]
     assert shop.value("SELECT orderq.cancel(%s)", order_id) == "paid"
     assert shop.sql("SELECT status, payment_ref, paid_at IS NOT NULL FROM orderq.orders") == [("paid", "p1", True)]
-    assert history(shop, order_id) == ["accepted", "paid"]
+    assert history(shop, order_id) == ["accepted", "paid", "payment_refused"]
     assert shop.stock() == 99
 
 
@@ -49,7 +49,7 @@ def test_cancelling_puts_the_units_on_sale_again_once(shop):
         assert shop.value(f"SELECT orderq.{call}(%s)", order_id) == "cancelled"
     await_reading(front, timeout=2, stock=3)
     assert front.post(intent("b", quantity=3), wait=20).json["status"] == "accepted"
-    assert history(shop, order_id) == ["accepted", "cancelled"]
+    assert history(shop, order_id) == ["accepted", "cancelled", "payment_refused"]
     shop.check_books(phone=3)
 
 

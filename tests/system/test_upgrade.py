@@ -11,6 +11,7 @@ import pytest
 
 from buying import await_lock_waiter, decide, decide_past_the_gate, statuses
 from faults import BLOCKED_WRITERS
+from ordering import printed_events
 from released import released_bin, released_text
 from servers import HOST, eventually
 from shop import BIN, intent
@@ -197,6 +198,14 @@ def test_an_upgrade_in_mid_sale(open_shop):
                                ).fetchone() == ("paid", "paid", "duplicate", "cancelled")
         for table in ("goods", "orders", "order_log"):
             assert as_shop.execute(f"TABLE orderq.{table}").fetchone()
+        assert as_shop.execute("""SELECT orderq.extend(%s, '2 hours'), orderq.refund(%s, 'r1', true),
+                                         orderq.pay(%s, 'late', 199)""",
+                               [orders[name] for name in ("pending", "paid", "expired")]
+                               ).fetchone() == ("pending", "refunded", "expired")
+    assert shop.value("SELECT expires_at > now() + '1 hour' FROM orderq.orders WHERE id = %s", orders["pending"])
+    assert [event["type"] for event in printed_events(shop, postgres_url=shop_url)
+            if event["order"]["goods_id"] == "pen"] == [
+        "paid", "payment_refused", "cancelled", "extended", "refunded", "payment_refused"]
     make_overdue(shop, orders["pending"])
     shop.sql("DELETE FROM banned")
     shop.admin("dead", "retry", letters[0]["id"])

@@ -82,7 +82,32 @@ WITH held AS (
                   coalesce(log.status, 'pending'))
     FROM (SELECT id, status FROM orderq.orders WHERE status <> 'pending') AS closed
     FULL JOIN (SELECT order_id, status FROM orderq.order_log WHERE closes_order) AS log ON log.order_id = closed.id
-    WHERE closed.status IS DISTINCT FROM log.status
+    WHERE replace(closed.status, 'refunded', 'paid') IS DISTINCT FROM log.status
+
+    UNION ALL
+    SELECT 'refund_mismatch', 'order ' || order_id,
+           format('%s units of %s are refunded and %s restocked, but by the log %s and %s', coalesce(item.refunded, 0),
+                  goods_id, coalesce(item.restocked, 0), coalesce(log.refunded, 0), coalesce(log.restocked, 0))
+    FROM (SELECT id AS order_id, goods_id, refunded, restocked FROM orderq.orders WHERE (refunded, restocked) <> (0, 0)
+          UNION ALL
+          SELECT order_id, goods_id, refunded, restocked FROM orderq.basket_items WHERE (refunded, restocked) <> (0, 0)
+    ) AS item
+    FULL JOIN (SELECT order_id, asked.goods_id, sum(asked.quantity) AS refunded,
+                      sum(asked.quantity * (details -> 'restock')::boolean::integer) AS restocked
+               FROM orderq.order_log,
+                    jsonb_to_recordset(details -> 'items') AS asked (goods_id text COLLATE "C", quantity integer)
+               WHERE status = 'refunded' GROUP BY 1, 2) AS log USING (order_id, goods_id)
+    WHERE (item.refunded, item.restocked) IS DISTINCT FROM (log.refunded, log.restocked)
+
+    UNION ALL
+    SELECT 'refund_mismatch', 'order ' || id,
+           format('it is %s, with %s of its %s units refunded', status, sum(item.refunded), sum(item.quantity))
+    FROM orderq.orders JOIN orderq.order_items AS item ON order_id = id
+    WHERE id IN (SELECT id FROM orderq.orders WHERE status = 'refunded'
+                 UNION SELECT order_id FROM orderq.order_items WHERE refunded <> 0)
+    GROUP BY id
+    HAVING bool_or(item.refunded > item.quantity)
+        OR status <> CASE WHEN bool_and(item.refunded = item.quantity) THEN 'refunded' ELSE 'paid' END
 ), numbered AS (
     SELECT *, row_number() OVER (PARTITION BY fault ORDER BY subject, detail) AS number,
            count(*) OVER (PARTITION BY fault) AS total
