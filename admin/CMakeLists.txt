@@ -7,6 +7,7 @@ find_library(LIBCSV csv REQUIRED) # it has no pkg-config file
 add_library(csv_output STATIC csv_output.c)
 target_link_libraries(csv_output PUBLIC core ${LIBCSV})
 
+add_subdirectory(api)
 add_subdirectory(commands)
 add_subdirectory(dashboard)
 add_subdirectory(rehearse)

@@ -1,4 +1,4 @@
-/* orderq-admin: the operator's commands and the dashboard. */
+/* orderq-admin: the operator's commands, the orders API and the dashboard. */
 #include "admin/commands.h"
 #include "admin/print.h"
 
@@ -29,6 +29,7 @@ static const struct command commands[] = {
     { "dead drop", "ID|--all", "Delete dead letters", 0, 1, dead_options, run_dead_drop },
     { "front forget", "", "Stop missing the fronts that have stopped", 0, 0, NULL, run_front_forget },
     { "rehearse", "", "Time a sale on a scratch database and queue", 0, 0, rehearse_options, run_rehearse },
+    { "serve", "", "Serve the orders API at api.listen, and send the webhook", 0, 0, NULL, run_serve },
     { "dashboard", "", "Serve a live, read-only page at dashboard.listen", 0, 0, NULL, run_dashboard },
     { 0 },
 };

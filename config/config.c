@@ -149,6 +149,13 @@ static const struct option options[] = {
     { "http.idle_timeout", parse_duration, FIELD(http.idle_timeout_ms), .fallback = "30s" },
     { "http.max_waiting", parse_count, FIELD(http.max_waiting), .fallback = "10000", .min = 1, .max = 1000000 },
     { "dashboard.listen", parse_listen, FIELD(dashboard.listen), .fallback = "127.0.0.1:8081" },
+    { "api.listen", parse_listen, FIELD(api.listen), .fallback = "127.0.0.1:8082" },
+    { "api.token_file", parse_path, FIELD(api.token_file), .fallback = "" },
+    { "api.connections", parse_count, FIELD(api.connections), .fallback = "10", .min = 4, .max = 256 },
+    { "webhook.url", parse_text, FIELD(webhook.url), .fallback = "" },
+    { "webhook.secret_file", parse_path, FIELD(webhook.secret_file), .fallback = "" },
+    { "webhook.ca_file", parse_path, FIELD(webhook.ca_file), .fallback = "" },
+    { "webhook.timeout", parse_duration, FIELD(webhook.timeout_ms), .fallback = "8s" },
 };
 
 #define FOR_EACH_OPTION(each)                                                                                          \
@@ -188,7 +195,7 @@ static bool apply_section(struct config *config, const struct node *section, con
     if (!*keys)
         return node_error(section,
                           "unknown section \"%s\"; keys go indented under redis, postgres, queue, worker, "
-                          "http or dashboard",
+                          "http, dashboard, api or webhook",
                           section->key);
     if (section->kind != NODE_MAP && section->kind != NODE_NULL)
         return node_error(section, "\"%s\" is a section, whose keys are %s", section->key, keys);

@@ -8,6 +8,11 @@
 #include "redis/settings.h"
 #include "store/settings.h"
 
+struct webhook_config {
+    char *url, *secret_file, *ca_file; /* each may be NULL */
+    int64_t timeout_ms;
+};
+
 struct config {
     struct redis_config redis;
     struct postgres_config postgres;
@@ -20,6 +25,12 @@ struct config {
     struct {
         struct address listen;
     } dashboard;
+    struct {
+        struct address listen;
+        char *token_file;
+        int64_t connections;
+    } api;
+    struct webhook_config webhook;
 };
 
 /* Defaults, then the file (`path` may be NULL), then the environment. Logs the cause and returns NULL on failure. */

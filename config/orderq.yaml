@@ -80,3 +80,26 @@ http:
 dashboard:
   # Where `orderq-admin dashboard` listens.
   #listen: 127.0.0.1:8081
+
+api:
+  # Where `orderq-admin serve` listens. It also follows http.idle_timeout and http.max_waiting.
+  #listen: 127.0.0.1:8082
+
+  # A file with the token that may read orders, pay and refund. It is always needed, and must differ from the others.
+  #token_file:
+
+  # The most connections to PostgreSQL (4 to 256). The webhook has one more.
+  #connections: 10
+
+webhook:
+  # Where `orderq-admin serve` POSTs the feed. Off unless set.
+  #url:
+
+  # A file with the signing secret: echo whsec_$(openssl rand -base64 32)
+  #secret_file:
+
+  # The authority that signed the receiver's certificate, in place of those that the system trusts.
+  #ca_file:
+
+  # How long the receiver may take over a page of up to 100 events, before it is sent again.
+  #timeout: 8s

@@ -10,6 +10,14 @@ install_build_packages_and() {
         libsystemd-dev libyajl-dev libyaml-dev "$@"
 }
 
+# install_node_modules FOLDER. A Node from outside Debian brings its own npm, and conflicts with Debian's.
+install_node_modules() {
+    command -v npm >/dev/null || "$root/scripts/install-packages" nodejs npm
+    if [[ ! $1/node_modules/.package-lock.json -nt $1/package-lock.json ]]; then
+        (cd "$1" && npm ci --no-audit --no-fund >&2)
+    fi
+}
+
 # build SOURCE FOLDER [CMAKE_OPTION...] prints only warnings and errors.
 build() {
     cmake -S "$1" -B "$2" "${@:3}" >/dev/null

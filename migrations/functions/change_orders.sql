@@ -20,7 +20,7 @@ BEGIN
                 WHEN 'cancel' THEN orderq.cancel(order_id)
                 WHEN 'extend' THEN orderq.extend(order_id, (given ->> 'within')::interval)
                 WHEN 'refund' THEN orderq.refund(order_id, given ->> 'reference', (given ->> 'restock')::boolean,
-                                                 given -> 'items') END;
+                                                 (given ->> 'items')::jsonb) END;
             document := (SELECT orderq.describe_order(orders) FROM orderq.orders WHERE id = order_id);
         ELSE
             result := (SELECT 'locked' FROM orderq.orders WHERE id = order_id);

@@ -1,10 +1,16 @@
 """Short ways to get orders, to call the orders API and to read the feed."""
 
 import json
+import re
+
+import jsonschema
+import yaml
 
 from buying import decide_past_the_gate, intents
+from servers import ROOT
 
 API_TOKEN = "api-sesame"
+SPEC = yaml.safe_load((ROOT / "docs/openapi-orders.yaml").read_text())
 
 
 def place(shop, wanted):
@@ -38,6 +44,16 @@ def secret_file(shop, name, text):
     return shop.folder / name
 
 
+def check_documented(method, target, response):
+    path = next(path for path in SPEC["paths"] if re.fullmatch(re.sub("{.*}", "[^/]+", path), target.partition("?")[0]))
+    described = SPEC["paths"][path][method.lower()]["responses"][str(response.status)]
+    if "$ref" in described:
+        described = SPEC["components"]["responses"][described["$ref"].rpartition("/")[2]]
+    if hasattr(response, "json") and len(response.text) < 20000:  # the validator is slow
+        schema = {**described["content"]["application/json"]["schema"], "components": SPEC["components"]}
+        jsonschema.Draft202012Validator(schema).validate(response.json)
+
+
 class Api:
     """A running `orderq-admin serve`. Unless told where PostgreSQL is, it has only the rights of grant_shop."""
 
@@ -49,8 +65,10 @@ class Api:
             "redis_url": "unix:///nonexistent", **settings})
 
     def request(self, method, path, body=None):
-        return self.daemon.request(method, path, body,
-                                   {"Authorization": f"Bearer {API_TOKEN}", "Content-Type": "application/json"})
+        response = self.daemon.request(method, path, body,
+                                       {"Authorization": f"Bearer {API_TOKEN}", "Content-Type": "application/json"})
+        check_documented(method, path, response)
+        return response
 
     def get(self, path):
         return self.request("GET", path)
@@ -61,6 +79,9 @@ class Api:
     def change(self, order_id, action, **arguments):
         response = self.post(order_id, action, **arguments)
         return response.status, response.json.get("result")
+
+    def metric(self, name):
+        return float(re.search(rf"(?m)^{re.escape(name)} (.*)", self.get("/metrics").text)[1])
 
     def read_feed(self, after=0, limit=1000):
         """Every event from there to the end, and the next cursor."""
