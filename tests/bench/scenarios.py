@@ -3,6 +3,7 @@
 import dataclasses
 from functools import partial
 
+import after_sale
 import direct
 import drain
 import draws
@@ -67,13 +68,19 @@ TRIALS = {
     "latency/orderq": partial(latency.orderq, count=400, per_second=200),
     "latency/direct": partial(latency.direct_call, count=400, per_second=200),
     "latency-loaded/orderq": partial(latency.orderq, count=30_000, per_second=10_000),
+    **{f"pay-{clients}/{name}": partial(trial, clients=clients, orders=BACKLOG) for clients in (8, 64)
+       for name, trial in (("orderq", after_sale.pay_over_http), ("pgbench", after_sale.pay_by_pgbench))},
+    "event-latency/orderq": partial(after_sale.event_latency, count=100),
+    "feed/orderq": partial(after_sale.catch_up, count=LARGE_BACKLOG),
+    "feed/short": partial(after_sale.catch_up, count=1000),
+    "hot/without-feed": partial(after_sale.drain_without_feed, count=BACKLOG),
     "expiry/orderq": partial(upkeep.expiry, count=100_000),
     "apply/orderq": partial(upkeep.goods_apply, count=10_000),
     "idle/orderq": partial(upkeep.idle, goods=10_000),
 }
 
 # Long enough to be steady, and too long to repeat.
-RUN_ONCE = {"large/orderq", "large/batched", "draw/orderq", "idle/orderq"}
+RUN_ONCE = {"feed/orderq", "large/orderq", "large/batched", "draw/orderq", "idle/orderq"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -127,6 +134,11 @@ TARGETS = [
     Target("latency", "latency/orderq", "median_ms", "<=", 5, "latency/direct"),
     Target("latency", "latency/orderq", "p99_ms"),
     Target("latency-loaded", "latency-loaded/orderq", "p99_ms"),
+    *(Target(name, f"{name}/orderq", "rate", ">=", 0.8, f"{name}/pgbench") for name in ("pay-8", "pay-64")),
+    Target("event-latency", "event-latency/orderq", "median_ms", "<", 50),
+    Target("feed", "feed/orderq", "rate", ">=", 50_000),
+    Target("feed", "feed/orderq", "page_ms", "<=", 1.2, "feed/short"),
+    Target("feed-cost", "hot/orderq", "rate", ">", 0.97, "hot/without-feed"),
     Target("expiry", "expiry/orderq", "chore_s", "<", 5),
     Target("audit", "large/orderq", "chore_s", "<", 20),
     Target("apply", "apply/orderq", "chore_s", "<", 2),
