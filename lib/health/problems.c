@@ -163,6 +163,17 @@ static char *overdue_orders(const struct symptoms *seen, const struct problem_ki
                            refusal ? refusal : "");
 }
 
+static char *webhook_stuck(const struct symptoms *seen, const struct problem_kind *kind)
+{
+    const json_t *webhook = json_object_get(seen->database, "stuck_webhook");
+    const char *error = member_text(webhook, "error");
+
+    if (!json_is_object(webhook))
+        return NULL;
+    return g_strdup_printf("The webhook is %" PRId64 " s behind: %s. Its events wait, and none is lost.",
+                           member_integer(webhook, "lag_seconds"), error ? error : "the receiver has yet to answer");
+}
+
 static char *dead_letters(const struct symptoms *seen, const struct problem_kind *kind)
 {
     if (!seen->queue || seen->queue->dead_letters == 0)
@@ -191,6 +202,7 @@ const struct problem_kind problem_kinds[] = {
     { "paused", SEVERITY_WARNING, "The queue is paused", paused },
     { "expiry_paused", SEVERITY_WARNING, "Another queue's pause stops expiry", expiry_paused },
     { "overdue_orders", SEVERITY_WARNING, "Overdue orders are not expiring", overdue_orders },
+    { "webhook_stuck", SEVERITY_WARNING, "The webhook is not being delivered", webhook_stuck },
     { "dead_letters", SEVERITY_WARNING, "There are dead letters", dead_letters },
     { 0 },
 };

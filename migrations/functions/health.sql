@@ -8,6 +8,7 @@ DECLARE
     locks jsonb := (SELECT jsonb_agg(holder) FROM (SELECT * FROM orderq.find_lock_holders() LIMIT 3) AS holder);
     paused_queues text;
     overdue json;
+    stuck_webhook json;
 BEGIN
     -- Where an age is hidden, only a second look tells a held lock from a passing one.
     IF locks @> '[{"age_s": null}]' THEN
@@ -27,9 +28,10 @@ BEGIN
                   ORDER BY expires_at LIMIT most_counted) AS due
             LEFT JOIN orderq.refused_expiries ON order_id = id
             WHERE paused_queues IS NULL AND (error IS NOT NULL OR expires_at < now() - interval '10 s'));
+        stuck_webhook := (SELECT to_json(webhook) FROM orderq.read_webhook() AS webhook WHERE is_stuck);
     EXCEPTION WHEN lock_not_available THEN
         NULL;
     END;
     RETURN json_build_object('database_id', orderq.database_id(), 'locks', locks, 'paused_queues', paused_queues,
-                             'overdue', overdue);
+                             'overdue', overdue, 'stuck_webhook', stuck_webhook);
 END $$;

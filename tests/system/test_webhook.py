@@ -144,6 +144,27 @@ def test_several_servers_send_as_one_and_take_over_from_a_dead_one(shop, receive
     receiver.await_whole_feed(shop)
 
 
+def test_status_reports_a_stuck_webhook_without_knowing_its_settings(shop, receiver):
+    def complaint():
+        problems = shop.admin("status", webhook_url=None, webhook_secret_file=None)["problems"]
+        return "".join(each["message"] for each in problems if each["kind"] == "webhook_stuck")
+
+    phones(shop, 1)
+    shop.sql("UPDATE orderq.events SET created_at = now() - interval '1 hour'")
+    assert complaint() == ""
+    receiver.code = 500
+    receiver.start()
+    api = Api(shop)
+    receiver.await_tries(2)
+    shop.sql("UPDATE orderq.webhook SET progressed_at = progressed_at - interval '10 s'")
+    eventually(lambda: "the receiver answered 500" in complaint())
+    api.daemon.kill()
+    eventually(lambda: "serve" in complaint(), interval=0.3)
+    receiver.code = 200
+    Api(shop)
+    eventually(lambda: complaint() == "")
+
+
 @pytest.mark.parametrize("name, is_trusted, is_delivered",
                          [(f"IP:{HOST}", True, True), (f"IP:{HOST}", False, False), ("DNS:other.test", True, False)])
 def test_tls_is_verified(shop, receiver, name, is_trusted, is_delivered):
