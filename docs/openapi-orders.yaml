@@ -122,6 +122,18 @@ paths:
         "409": {$ref: "#/components/responses/Decision"}
         "500": {$ref: "#/components/responses/Failed"}
         "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: withdrawEntry
+      summary: Leave a draw or a standby list
+      description: Replies with the decision afterwards, which is `withdrawn` (409) unless it was already final.
+      parameters: [{$ref: "#/components/parameters/intent_id"}]
+      responses:
+        "200": {$ref: "#/components/responses/Decision"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Decision"}
+        "500": {$ref: "#/components/responses/Failed"}
+        "503": {$ref: "#/components/responses/Unavailable"}
 
   /v1/events:
     get:

@@ -7,7 +7,7 @@
 #define MAX_HELD 256 /* requests that wait for a lock */
 #define MAX_HELD_FOR_ONE_ORDER 64
 #define MAX_REST_MS 200
-#define LINE_WIDTH 2
+#define LINE_WIDTH 1
 #define LOCKED "another transaction holds this order or its goods; nothing was changed"
 
 /* Changes that take turns at LINE_WIDTH connections, and get one more whenever those are slow. */

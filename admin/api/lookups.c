@@ -1,4 +1,4 @@
-/* The routes that look up orders and decisions. */
+/* The routes that look up orders and decisions, and the one that withdraws an entry first. */
 #include "admin/api/api.h"
 #include "admin/api/arguments.h"
 #include "store/facts.h"
@@ -108,4 +108,26 @@ void get_intent(struct http_request *request, struct span parameter, void *api)
 
     if (lookup)
         pool_start(lookup->pool, find_decision, reply_with_decision, lookup);
+}
+
+static void on_withdrawn(const struct answer *answer, void *context)
+{
+    struct lookup *lookup = context;
+
+    if (answer->failure)
+        reply_with_decision(answer, lookup);
+    else
+        pool_start(lookup->pool, find_decision, reply_with_decision, lookup);
+}
+
+void delete_intent(struct http_request *request, struct span parameter, void *api)
+{
+    struct lookup *lookup = lookup_new(api, request, parameter);
+
+    if (!lookup)
+        return;
+
+    struct query *query = query_new("SELECT orderq.withdraw($1) FROM orderq.order_log WHERE intent_id = $1 LIMIT 1");
+    query_add_text(query, lookup->search.intent_ids->pdata[0]);
+    pool_call(lookup->pool, query, on_withdrawn, lookup);
 }

@@ -21,6 +21,7 @@ static const struct route routes[] = {
     { "GET", "/v1/orders/*", get_order, HTTP_ACCESS_WRITE },
     { "GET", "/v1/orders", get_orders, HTTP_ACCESS_WRITE },
     { "GET", "/v1/intents/*", get_intent, HTTP_ACCESS_WRITE },
+    { "DELETE", "/v1/intents/*", delete_intent, HTTP_ACCESS_WRITE },
     { "GET", "/v1/events", get_events, HTTP_ACCESS_WRITE },
     { "GET", "/metrics", get_api_metrics, HTTP_ACCESS_READ },
     { "GET", "/healthz", get_api_health, HTTP_ACCESS_PUBLIC },

@@ -91,6 +91,19 @@ def test_a_decision_is_given_however_old(shop):
     assert {api.get(f"/v1/intents/{id}").status for id in ("unknown", "b%00", "%ff", "x" * 129)} == {404}
 
 
+def test_an_open_entry_can_be_withdrawn(shop):
+    shop.add_goods(stock=1, standby=5)
+    shop.worker()
+    winner, waiting = (decide_past_the_gate(shop, [intent(id)])[0] for id in "ab")
+    api = Api(shop)
+    assert (api.get("/v1/intents/b").status, api.get("/v1/intents/b").json) == (202, waiting)
+    responses = [api.request(method, f"/v1/intents/{id}")
+                 for method, id in [("DELETE", "b"), ("DELETE", "b"), ("GET", "b"), ("DELETE", "a"), ("DELETE", "c")]]
+    assert [(each.status, each.json.get("status")) for each in responses] == [
+        *[(409, "withdrawn")] * 3, (200, "accepted"), (404, None)]
+    assert responses[3].json == winner
+
+
 def test_bad_requests_name_the_cause_and_change_nothing(shop):
     order_id, = phones(shop, 1)
     api = Api(shop)
