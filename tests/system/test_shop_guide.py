@@ -1,5 +1,6 @@
 """Runs the examples in docs/shop-guide.md as they are written."""
 
+import base64
 import json
 import os
 import re
@@ -9,18 +10,23 @@ import urllib.parse
 import pytest
 
 from buying import front_with_readings
-from servers import HOST, ROOT, free_port
+from ordering import API_TOKEN, Api, secret_file
+from servers import HOST, ROOT, eventually, free_port
 from shop import Daemon
 
 GUIDE = (ROOT / "docs/shop-guide.md").read_text()
-DIFFERENT_EACH_TIME = {"now", "as_of", "order_id", "expires_at"}
+DIFFERENT_EACH_TIME = {"now", "as_of", "created_at", "expires_at", "paid_at"}
+SECRET = "whsec_" + base64.b64encode(bytes(range(24))).decode()
 
-# What the guide leaves to the shop.
+# What the guide leaves to the shop. Actions are noted each time, whatever their key.
 SHOP_PHP = """<?php
 function signed_in_user() { return $_COOKIE['user']; }
 function verified_payment() { return $_POST; }
 function render($page, $values) { echo json_encode(['page' => $page] + $values); }
-function refund($payment) { echo "refund {$payment['reference']}"; }
+function start_payment($order_id, $total, $currency) { render('provider', ['total' => $total]); }
+function note($action) { file_put_contents(__DIR__ . '/actions', "$action\\n", FILE_APPEND); }
+function ship($order, $key) { note("ship to {$order['user_id']}"); }
+function give_back($reference, $key) { note("give back $reference"); }
 """
 
 
@@ -29,79 +35,97 @@ def examples(language):
 
 
 @pytest.fixture
-def environment(shop):
-    """Follows "Set up", and returns the variables that the examples read. No worker is left running."""
-    shop.sql("CREATE ROLE shop LOGIN")
-    for statements in examples("sql"):
-        shop.sql(statements)
-    front_with_readings(shop)
-    (shop.folder / "token").write_text("sesame")
-    front = shop.front(http_token_file=shop.folder / "token")
-    yield {"PATH": os.environ["PATH"], "ORDERQ_URL": f"http://{HOST}:{front.port}", "ORDERQ_TOKEN": "sesame",
-           "PGHOST": HOST, "PGPORT": str(shop.postgres.port), "PGDATABASE": shop.database, "PGUSER": "shop"}
-    shop.sql("DROP OWNED BY shop; DROP ROLE shop")
+def site_port():
+    return free_port()
 
 
 @pytest.fixture
-def site(shop, environment):
+def environment(shop, site_port):
+    """Follows "Set up", and returns the variables that the examples read. No worker is left running."""
+    shop.run("admin", "goods", "apply", "-", input=examples("yaml")[0])
+    front_with_readings(shop)
+    front = shop.front(http_token_file=secret_file(shop, "token", "sesame"))
+    api = Api(shop, webhook_url=f"http://{HOST}:{site_port}/events.php",
+              webhook_secret_file=secret_file(shop, "secret", SECRET))
+    return {"PATH": os.environ["PATH"], "ORDERQ_URL": f"http://{HOST}:{front.port}", "ORDERQ_TOKEN": "sesame",
+            "ORDERS_URL": f"http://{HOST}:{api.daemon.port}", "ORDERS_TOKEN": API_TOKEN, "ORDERS_SECRET": SECRET}
+
+
+@pytest.fixture
+def site(shop, environment, site_port):
     """PHP's own web server, with the guide's files."""
     (shop.folder / "shop.php").write_text(SHOP_PHP)
     for source in examples("php"):
         (shop.folder / re.match(r"<\?php // (\S+)", source)[1]).write_text(source)
-    port = free_port()
-    server = Daemon(["php", "-d", "display_errors=1", "-d", "error_reporting=-1", "-S", f"{HOST}:{port}",
-                     "-t", shop.folder], environment, shop.folder / "php.log", port)
+    server = Daemon(["php", "-d", "display_errors=1", "-d", "error_reporting=-1", "-S", f"{HOST}:{site_port}",
+                     "-t", shop.folder], environment, shop.folder / "php.log", site_port)
     yield server
     server.kill()
 
 
 def test_the_curl_examples_print_what_the_guide_shows(shop, environment):
     def comparable(text):
-        return {name: name in DIFFERENT_EACH_TIME or value for name, value in json.loads(text).items()}
+        return json.loads(text, object_hook=lambda members: {
+            name: name in DIFFERENT_EACH_TIME or value for name, value in members.items()})
 
     shop.worker()
-    assert examples("console")
+    order_id = shown_id = re.search(r'"order_id":(\d+)', GUIDE)[1]
     for example in examples("console"):
         command, shown = re.fullmatch(r"(?s)\$ (.*?[^\\])\n(.*)", example).groups()
-        printed = subprocess.run(command, shell=True, env=environment, capture_output=True, check=True).stdout
-        assert comparable(printed) == comparable(shown)
+        printed = subprocess.check_output(command.replace(shown_id, order_id), shell=True, env=environment, text=True)
+        order_id = str(json.loads(printed).get("order_id", order_id))
+        assert comparable(printed) == comparable(shown.replace(shown_id, order_id))
+    assert shop.value("SELECT status FROM orderq.orders") == "paid"
 
 
-def test_the_php_examples_take_a_purchase_from_request_to_payment(shop, site):
+def test_the_php_examples_take_a_purchase_from_request_to_shipping(shop, site):
     def submit(path, user="ann", **form):
         return site.request("POST", path, urllib.parse.urlencode(form),
                             {"Content-Type": "application/x-www-form-urlencoded", "Cookie": f"user={user}"})
 
-    def buy(attempt, user="ann"):
-        return submit("/buy.php", user, attempt=attempt, goods="phone")
+    def draw_form():
+        product = json.loads(site.get("/product.php?goods=phone").text)
+        return {"attempt": product["attempt"], "goods": product["id"], "price": product["price"]}
 
     def follow(redirect, user="ann"):
         assert redirect.status == 303, redirect.text
         return json.loads(site.get("/" + redirect.getheader("Location"), Cookie=f"user={user}").text)
 
-    def pay(page, reference):
-        response = submit("/webhook.php", order_id=page["order_id"], reference=reference)
-        assert response.status == 200
-        return response.text
+    def check_out(page, user):
+        return json.loads(submit("/checkout.php", user, order_id=page["order_id"]).text)
 
-    click = buy("first")
+    def pay(page, reference, amount="199.00"):
+        return submit("/payment.php", order_id=page["order_id"], reference=reference, amount=amount).status
+
+    form, bobs_form, stale_form, last_form = (draw_form() for _ in range(4))
+    click, bobs_click = submit("/buy.php", **form), submit("/buy.php", "bob", **bobs_form)
     assert follow(click)["page"] == "waiting"
     shop.worker()
     shop.drain()
-    anns = follow(click)
-    assert (anns["page"], anns["price"]) == ("pay", "199.00")
-    assert follow(buy("first")) == anns
-    assert follow(click, "bob")["status"] == "not_found"
+    anns, bobs = follow(click), follow(bobs_click, "bob")
+    assert (anns["page"], anns["price"], anns["id"]) == ("won", "199.00", form["attempt"])
+    assert follow(submit("/buy.php", **form)) == anns
+    assert follow(click, "bob") == check_out(anns, "bob") == {"page": "not-found"}
 
-    again, bobs_click = buy("second"), buy("first", "bob")
+    shop.sql("UPDATE orderq.goods SET price = 249")
+    submit("/buy.php", "carol", **stale_form)
     shop.drain()
-    assert follow(again)["status"] == "limit_reached"
-    bobs = follow(bobs_click, "bob")
-    shop.sql("SET ROLE shop; SELECT orderq.cancel(id) FROM orderq.orders WHERE user_id = 'bob'")
+    assert shop.value("SELECT count(*) FROM orderq.orders") == 2
 
-    assert [pay(anns, "p1"), pay(anns, "p1"), pay(anns, "p2"), pay(bobs, "p3")] == ["", "", "refund p2", "refund p3"]
-    assert shop.sql("SELECT user_id, status, payment_ref FROM orderq.orders ORDER BY id") == [
-        ("ann", "paid", "p1"), ("bob", "cancelled", None)]
+    assert check_out(anns, "ann") == {"page": "provider", "total": "199.00"}
+    assert shop.value("SELECT expires_at - created_at > '29 minutes' FROM orderq.orders WHERE user_id = 'ann'")
+    shop.sql("SELECT orderq.cancel(%s)", bobs["order_id"])
+    assert check_out(bobs, "bob") == {"page": "too-late"}
 
-    shop.redis_server.stop()
-    assert json.loads(buy("third").text) == {"page": "try-again", "attempt": "third", "goods": "phone"}
+    for payment in (anns, "short", "19.90"), (anns, "good"), (anns, "second"), (bobs, "late"), (bobs, "last"):
+        assert [pay(*payment), pay(*payment)] == [200, 200]
+    actions = shop.folder / "actions"
+    eventually(lambda: actions.exists() and "last" in actions.read_text(), what="the webhook arrives")
+    assert actions.read_text().splitlines() == [
+        "give back short", "ship to ann", "give back second", "give back late", "give back last"]
+    assert submit("/events.php").status == 401
+
+    for daemon in shop.daemons:
+        daemon.stop()
+    assert json.loads(submit("/buy.php", **last_form).text) == {"page": "try-again", **last_form}
+    assert pay(anns, "unheard") == 503
