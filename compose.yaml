@@ -16,6 +16,8 @@ x-orderq: &orderq
     ORDERQ_POSTGRES_PASSWORD_FILE: /run/secrets/postgres
     ORDERQ_HTTP_TOKEN_FILE: /run/secrets/token
     ORDERQ_HTTP_READ_TOKEN_FILE: /run/secrets/read-token
+    ORDERQ_API_TOKEN_FILE: /run/secrets/api-token
+    ORDERQ_API_LISTEN: 0.0.0.0:8082
     ORDERQ_HTTP_LISTEN: 0.0.0.0:8080
     ORDERQ_DASHBOARD_LISTEN: 0.0.0.0:8081
     ORDERQ_WORKER_METRICS_LISTEN: 0.0.0.0:9100
@@ -36,7 +38,7 @@ services:
       - -ec
       - |
         cd /run/secrets
-        for name in redis postgres token read-token; do
+        for name in redis postgres token read-token api-token; do
             [ -s $$name ] || openssl rand -hex 32 >$$name
         done
         { cat /usr/share/orderq/redis.conf; echo "requirepass $$(cat redis)"; } >redis.conf
@@ -84,6 +86,14 @@ services:
     ports: ["127.0.0.1:8080:8080"]
     depends_on: {redis: {condition: service_healthy}}
     healthcheck: {test: "curl --fail --silent http://127.0.0.1:8080/healthz", interval: 2s, retries: 30}
+
+  api:
+    <<: *orderq
+    command: [orderq-admin, serve]
+    restart: unless-stopped
+    ports: ["127.0.0.1:8082:8082"]
+    depends_on: {migrate: {condition: service_completed_successfully}}
+    healthcheck: {test: "curl --fail --silent http://127.0.0.1:8082/healthz", interval: 2s, retries: 30}
 
   dashboard:
     <<: *orderq

@@ -1,7 +1,7 @@
 # `kubectl apply -k kubernetes`, once the Secret "orderq" exists. See docs/containers.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [migrate.yaml, worker.yaml, front.yaml]
+resources: [migrate.yaml, worker.yaml, front.yaml, api.yaml]
 
 # Where you pushed the image.
 images:

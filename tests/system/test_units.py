@@ -7,7 +7,7 @@ import pytest
 from servers import ROOT
 from shop import BIN
 
-UNITS = ["orderq-producer.service", "orderq-worker.service", "orderq-worker@.service"]
+UNITS = ["orderq-api.service", "orderq-producer.service", "orderq-worker.service", "orderq-worker@.service"]
 
 
 def text_of(unit):
