@@ -13,6 +13,7 @@ CREATE TABLE orderq.events (
     last_id        bigint,                              -- of its consecutive ids; null until it is numbered
     first_order_id bigint,
     created_at     timestamptz NOT NULL DEFAULT now(),
+    written_in     xid8 NOT NULL DEFAULT pg_current_xact_id(),
     order_count    integer NOT NULL,
     type           text NOT NULL,
     reference      text,
@@ -21,6 +22,15 @@ CREATE TABLE orderq.events (
 );
 CREATE UNIQUE INDEX events_by_id ON orderq.events (last_id) WHERE last_id IS NOT NULL;
 CREATE INDEX events_to_number ON orderq.events (serial) WHERE last_id IS NULL;
+CREATE INDEX events_to_number_by_writer ON orderq.events (written_in) WHERE last_id IS NULL;
+
+-- Where the latest numbering left off. See first_unnumbered.
+CREATE TABLE orderq.numbering (
+    last_id     bigint PRIMARY KEY,
+    epoch       bigint NOT NULL,
+    seen        pg_snapshot NOT NULL,
+    next_serial bigint NOT NULL -- all below it that were `seen` have ids
+);
 
 CREATE TABLE orderq.feed (only_row boolean PRIMARY KEY DEFAULT true, highest_pruned_id bigint NOT NULL);
 INSERT INTO orderq.feed (highest_pruned_id) VALUES (0);

@@ -6,5 +6,6 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET e
            CASE WHEN leased_until < now() THEN 'no "orderq-admin serve" is sending it' ELSE error END
     FROM orderq.webhook, LATERAL (SELECT coalesce(
         (SELECT created_at FROM orderq.events WHERE last_id > delivered_id ORDER BY last_id LIMIT 1),
-        (SELECT created_at FROM orderq.events WHERE last_id IS NULL ORDER BY serial LIMIT 1))) AS next (created_at)
+        (SELECT created_at FROM orderq.events WHERE last_id IS NULL AND serial = (SELECT orderq.first_unnumbered())))
+    ) AS next (created_at)
 $$;

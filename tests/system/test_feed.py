@@ -56,6 +56,21 @@ def test_open_transactions_delay_only_their_own_events(shop):
     assert (steps(first), steps(second)) == ([("paid", b)], [("paid", a)])
 
 
+def test_an_open_transaction_adds_no_work_to_a_look_at_the_feed(shop):
+    late, *others = phones(shop, 2500)
+    api = Api(shop)
+    with shop.connect(autocommit=False) as paying, shop.connect(autocommit=False) as looking:
+        paying.execute("SELECT orderq.pay(%s)", [late])
+        shop.sql("SELECT orderq.pay(id) FROM unnest(%s) AS id", others)
+        events, cursor = api.read_feed()
+        assert steps(events[2500:]) == [("paid", id) for id in others]
+
+        looking.execute("SELECT orderq.read_events(%s, 100)", [cursor])
+        assert looking.execute("""SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+                                  WHERE relnamespace = 'orderq'::regnamespace""").fetchone()[0] < 50
+    assert steps(api.read_feed(cursor)[0]) == [("paid", late)]
+
+
 def test_racing_readers_all_see_the_same_whole_feed(shop, started):
     shop.add_goods(stock=1000, pay_within="1 hour")
     ready_workers(shop, 2, worker_batch_size=4)
@@ -107,6 +122,17 @@ def test_a_cursor_survives_a_restart_and_a_restore(open_shop, started):
     shop.restore(dump)
     pay(shop, d)
     assert steps(api.read_feed(cursor)[0]) == [("paid", b), ("paid", d)]
+
+
+def test_a_dump_from_a_server_with_other_transaction_ids_loses_no_event(shop):
+    a, b = phones(shop, 2)
+    api = Api(shop)
+    with shop.connect(autocommit=False) as paying:
+        paying.execute("SELECT orderq.pay(%s)", [a])
+        pay(shop, b)
+        _, cursor = api.read_feed()
+    shop.sql("UPDATE orderq.numbering SET epoch = 1, seen = '999999999:999999999:'")
+    assert steps(api.read_feed(cursor)[0]) == [("paid", a)]
 
 
 def test_a_cursor_survives_a_failover_and_no_answer_outruns_the_standby(open_shop, started):
