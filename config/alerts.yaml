@@ -1,6 +1,6 @@
-# Prometheus alert rules. They expect workers to be scraped as job "orderq-worker" and fronts as job "orderq-front",
-# every 5 s. What turns buyers away then fires within half a minute, while a short sale can still be saved. The manual's
-# monitoring page says what to do about each.
+# Prometheus alert rules. They expect workers to be scraped as job "orderq-worker", fronts as "orderq-front" and orders
+# APIs as "orderq-api", every 5 s. What turns buyers away then fires within half a minute, while a short sale can still
+# be saved. The manual's monitoring page says what to do about each.
 #
 # Every worker reports the same queue, so the queue's rules keep one series. With several queues, give each scrape
 # target a "queue" label.
@@ -15,7 +15,7 @@ groups:
           summary: No worker is running, so nothing is decided.
 
       - alert: OrderqProcessDown
-        expr: up{job=~"orderq-(worker|front)"} == 0
+        expr: up{job=~"orderq-(worker|front|api)"} == 0
         for: 15s
         labels: {severity: warning}
         annotations:
@@ -86,6 +86,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Some entries in the queue could not be decided.
+
+      # One that has stopped is also the problem webhook_stuck.
+      - alert: OrderqWebhookBehind
+        expr: max by (queue) (orderq_webhook_lag_seconds) > 60
+        for: 15s
+        labels: {severity: warning}
+        annotations:
+          summary: The webhook is over a minute behind the feed.
 
       - alert: OrderqPausedWithBuyers
         expr: max by (queue) (orderq_paused) == 1 and max by (queue) (orderq_queue_depth) > 0

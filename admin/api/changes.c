@@ -7,10 +7,9 @@
 #define MAX_HELD 256 /* requests that wait for a lock */
 #define MAX_HELD_FOR_ONE_ORDER 64
 #define MAX_REST_MS 200
-#define LINE_WIDTH 1
 #define LOCKED "another transaction holds this order or its goods; nothing was changed"
 
-/* Changes that take turns at LINE_WIDTH connections, and get one more whenever those are slow. */
+/* Changes that take turns at one connection, and get one more each time that they run out of patience. */
 struct line {
     guint bundle_size;
     int patience_ms;
@@ -112,7 +111,7 @@ static void schedule(struct line *line)
 {
     if (line->waiting.length == 0)
         return;
-    if (line->running < LINE_WIDTH)
+    if (line->running == 0)
         event_active(line->timer, EV_TIMEOUT, 0);
     else if (!evtimer_pending(line->timer, NULL))
         timer_start(line->timer, line->patience_ms);

@@ -14,7 +14,7 @@ static void describe_changes(GString *out, const struct api *api, const char *na
 
 static void describe(GString *out, const struct api *api, const struct rows *webhook)
 {
-    metrics_gauge(out, "orderq_api_postgres_up", "Whether PostgreSQL answered this scrape.", webhook != NULL);
+    metrics_gauge(out, "orderq_postgres_up", "Whether PostgreSQL answered this scrape.", webhook != NULL);
     describe_changes(out, api, "orderq_api_changes_total", "Calls that were answered 200.", true);
     describe_changes(out, api, "orderq_api_refusals_total", "Calls that were answered 409.", false);
     metrics_gauge(out, "orderq_api_locked_requests", "Requests that wait for a lock.", changer_held(api->changer));

@@ -6,6 +6,7 @@ import subprocess
 
 import yaml
 
+from ordering import Api, secret_file
 from servers import HOST, ROOT, eventually, free_port
 from shop import intent
 
@@ -48,6 +49,7 @@ TROUBLES = [
     ({'orderq_decision_delay_seconds_bucket{le="1"}': "0+900x80"}, ["OrderqSlowDecisions"]),
     ({"orderq_queue_depth": "900x80"}, ["OrderqQueueNearlyFull"]),
     ({'orderq_replies_total{status="busy"}': "0+100x80"}, ["OrderqTurningBuyersAway"]),
+    ({"orderq_webhook_lag_seconds": "70x80"}, ["OrderqWebhookBehind"]),
     ({"orderq_dead_letters": "1x80", **problem("dead_letters", "warning")}, ["OrderqDeadLetters"]),
     ({"orderq_paused": "1x80", **problem("paused", "warning")}, ["OrderqPausedWithBuyers"]),
     ({"orderq_paused": "1x200", "orderq_queue_depth": "0x200", 'up{job="orderq-worker"}': "1x200"},
@@ -105,7 +107,10 @@ def test_metrics_count_a_sale_and_are_the_ones_that_rules_and_manual_name(shop):
     assert buckets == sorted(buckets) and buckets[-2:] == [5, 6]
     assert 3600 <= delays["orderq_decision_delay_seconds_sum"] < 3900
 
-    pages = [daemon.get("/metrics").text for daemon in (front, worker)]
+    api = Api(shop, webhook_url=f"http://{HOST}:{free_port()}",
+              webhook_secret_file=secret_file(shop, "secret", "whsec_" + "A" * 32))
+    eventually(lambda: shop.sql("TABLE orderq.webhook"))
+    pages = [daemon.get("/metrics").text for daemon in (front, worker, api)]
     for page in pages:
         promtool("check", "metrics", input=page)
     exported = set(re.findall(r"# TYPE (\w+)", "".join(pages)))
