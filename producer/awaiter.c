@@ -3,8 +3,8 @@
 #include "core/clock.h"
 #include "core/loop.h"
 
-#define SHORTEST_INTERVAL_MS 2
-#define LONGEST_INTERVAL_MS 25
+#define POLL_MS 25
+#define MISSES_FOR_A_MS_OF_REST 250 /* so that those far back in a long queue take little of Redis's time */
 
 static void answer(const struct awaiter *awaiter, struct submission *submission)
 {
@@ -17,8 +17,25 @@ static bool is_over(const struct awaiter *awaiter, const struct submission *subm
     return !submission_is_undecided(submission) || now_ms >= submission->deadline_ms || awaiter->is_stopped;
 }
 
+static void plan_look(struct awaiter *awaiter)
+{
+    if (!awaiter->waiting.length)
+        return;
+    bell_listen(awaiter->bell);
+    timer_start(awaiter->timer, awaiter->unseen > 0 ? MAX(awaiter->rest_until_ms - monotonic_ms(), 0) : POLL_MS);
+}
+
+static void on_ring(void *context)
+{
+    struct awaiter *awaiter = context;
+
+    awaiter->unseen = (int)awaiter->waiting.length + awaiter->window_count;
+    if (!awaiter->window_count)
+        plan_look(awaiter);
+}
+
 /* Those still undecided go to the back, so that everybody's turn comes. */
-static void on_polled(int64_t found, void *context)
+static void on_looked(int64_t found, void *context)
 {
     struct awaiter *awaiter = context;
     int64_t now_ms = monotonic_ms();
@@ -31,13 +48,14 @@ static void on_polled(int64_t found, void *context)
         else
             g_queue_push_tail_link(&awaiter->waiting, &submission->link);
     }
-    awaiter->interval_ms = found > 0 ? SHORTEST_INTERVAL_MS : MIN(awaiter->interval_ms + 1, LONGEST_INTERVAL_MS);
-    if (awaiter->waiting.length)
-        timer_start(awaiter->timer, found == GATE_MAX_SUBMISSIONS ? 0 : awaiter->interval_ms);
+    if (found == GATE_MAX_SUBMISSIONS)
+        awaiter->unseen = MAX(awaiter->unseen, 1);
+    awaiter->rest_until_ms = now_ms + (awaiter->window_count - found) / MISSES_FOR_A_MS_OF_REST;
     awaiter->window_count = 0;
+    plan_look(awaiter);
 }
 
-static void poll_window(evutil_socket_t unused, short what, void *context)
+static void look(evutil_socket_t unused, short what, void *context)
 {
     struct awaiter *awaiter = context;
 
@@ -45,7 +63,8 @@ static void poll_window(evutil_socket_t unused, short what, void *context)
         struct submission *submission = g_queue_pop_head_link(&awaiter->waiting)->data;
         awaiter->window[awaiter->window_count++] = submission;
     }
-    queue_find_decisions(awaiter->queue, awaiter->window, awaiter->window_count, on_polled, awaiter);
+    awaiter->unseen = MAX(awaiter->unseen - awaiter->window_count, 0);
+    queue_find_decisions(awaiter->queue, awaiter->window, awaiter->window_count, on_looked, awaiter);
 }
 
 void awaiter_add(struct awaiter *awaiter, struct submission *submission)
@@ -57,10 +76,9 @@ void awaiter_add(struct awaiter *awaiter, struct submission *submission)
         answer(awaiter, submission);
         return;
     }
-    awaiter->interval_ms = SHORTEST_INTERVAL_MS;
-    if (!awaiter->waiting.length && !awaiter->window_count)
-        timer_start(awaiter->timer, awaiter->interval_ms);
     g_queue_push_tail_link(&awaiter->waiting, &submission->link);
+    if (awaiter->waiting.length == 1 && !awaiter->window_count)
+        plan_look(awaiter);
 }
 
 void awaiter_end_wait(struct submission *submission)
@@ -76,16 +94,19 @@ void awaiter_stop(struct awaiter *awaiter)
         answer(awaiter, g_queue_pop_head_link(&awaiter->waiting)->data);
 }
 
-void awaiter_init(struct awaiter *awaiter, struct event_base *loop, struct queue *queue, answer_callback *on_answer,
-                  void *context)
+bool awaiter_init(struct awaiter *awaiter, struct event_base *loop, const struct redis_config *redis,
+                  struct queue *queue, answer_callback *on_answer, void *context)
 {
     awaiter->queue = queue;
     awaiter->on_answer = on_answer;
     awaiter->context = context;
-    awaiter->timer = evtimer_new(loop, poll_window, awaiter);
+    awaiter->timer = evtimer_new(loop, look, awaiter);
+    awaiter->bell = bell_new(loop, redis, queue, on_ring, awaiter);
+    return awaiter->bell != NULL;
 }
 
 void awaiter_clear(struct awaiter *awaiter)
 {
+    g_clear_pointer(&awaiter->bell, bell_free);
     event_free(awaiter->timer);
 }

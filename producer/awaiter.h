@@ -1,23 +1,29 @@
 /* awaiter.h: holds submissions until they are decided or their wait runs out.
  *
- * It polls for a bounded window of ids, so it needs no subscription, and misses nothing across a reconnection. */
+ * It looks for their decisions, a bounded window of ids at a time, when the bell rings. It also polls, so that a ring
+ * that is missed costs only time. */
 #pragma once
 
+#include "queue/bell.h"
 #include "queue/gate.h"
 
 struct awaiter {
     struct queue *queue;
     answer_callback *on_answer;
     void *context;
-    struct event *timer;
+    struct bell *bell;
+    struct event *timer; /* for the next look; pending if anybody waits and no look is under way */
     GQueue waiting;
     struct submission *window[GATE_MAX_SUBMISSIONS]; /* those being asked about */
-    int window_count, interval_ms;
+    int window_count;
+    int unseen; /* how many have not been asked about since the last ring */
+    int64_t rest_until_ms;
     bool is_stopped;
 };
 
-void awaiter_init(struct awaiter *awaiter, struct event_base *loop, struct queue *queue, answer_callback *on_answer,
-                  void *context);
+/* Fails as bell_new does, and must be cleared even then. */
+bool awaiter_init(struct awaiter *awaiter, struct event_base *loop, const struct redis_config *redis,
+                  struct queue *queue, answer_callback *on_answer, void *context);
 void awaiter_clear(struct awaiter *awaiter);
 
 /* Answers at once if the submission has no wait, or needs none. Otherwise its wait runs from now. */

@@ -348,7 +348,8 @@ struct submitter *submitter_new(struct event_base *loop, const struct config *co
     submitter->next_lookup = evtimer_new(loop, on_next_lookup, submitter);
     submitter->watch = event_new(loop, -1, EV_PERSIST, on_watch, submitter);
     submitter->check = (struct durability_check){ queue->redis, on_checked, .context = submitter };
-    awaiter_init(&submitter->awaiter, loop, queue, on_answer, context);
+    if (!awaiter_init(&submitter->awaiter, loop, &config->redis, queue, on_answer, context))
+        g_clear_pointer(&submitter, submitter_free);
     return submitter;
 }
 

@@ -1,4 +1,4 @@
-add_library(queue STATIC answers.c batches.c dead.c gate.c operate.c queue.c results.c scratch.c snapshot.c submission.c
+add_library(queue STATIC answers.c batches.c bell.c dead.c gate.c operate.c queue.c results.c scratch.c snapshot.c submission.c
                          upkeep.c)
 embed_scripts(queue prelude.lua admit.lua await.lua cut_off.lua fetch.lua fronts.lua goods.lua heartbeat.lua lease.lua
               list_dead.lua peek.lua recall.lua status.lua suspects.lua take_dead.lua trim.lua turn.lua)

@@ -53,6 +53,7 @@ if not count then
 end
 
 store_snapshots(at + 1)
+redis.call('XADD', bell, 'MAXLEN', 1, '*', 'count', count)
 redis.call('LREM', line, 1, batch)
 redis.call('DEL', batch, chunks_of(batch))
 redis.call('HINCRBY', state, 'answered', count)

@@ -5,6 +5,7 @@ local queue = string.sub(prefix, 2, -3)      -- list: intents, oldest on the rig
 local stats = prefix .. 'stats'              -- hash: a counter per status, and in_flight
 local results = prefix .. 'results'          -- hash: id -> a worker's reply
 local dead = prefix .. 'dead'                -- stream: payload, reason, intent_id, place
+local bell = prefix .. 'bell'                -- stream: one entry, renewed with each acknowledgement, to wake producers
 local line = prefix .. 'line'                -- list: the keys of unacknowledged batches, oldest first
 local waiting = prefix .. 'waiting'          -- hash: id -> a mark, for what the gate let in
 local rejected = prefix .. 'rejected'        -- hash: id -> reply, briefly, for such an intent that became a dead letter

@@ -349,7 +349,7 @@ def test_beyond_max_waiting_a_request_is_answered_at_once(shop, connect):
 def test_a_client_that_leaves_gives_up_its_place_and_keeps_its_intent(shop, connect, leave):
     shop.add_goods()
     front = shop.front(http_max_waiting=40)
-    assert front.post(intent("warm")).status == 202
+    assert front.post(intent("warm"), wait=0.05).status == 202  # opens both connections to Redis
     at_rest = count_descriptors(front)
     clients = [connect(front, post_bytes(each, "?wait=300")) for each in intents(40)]
     eventually(lambda: count_waiting(front) == 40)
@@ -487,7 +487,7 @@ def test_ten_thousand_wait_at_once_and_all_are_answered_on_stopping(shop, connec
 
 def test_silent_and_trickling_clients_are_cut_off_but_a_waiting_one_is_not(shop, connect):
     front = shop.front(http_idle_timeout="1s")
-    assert front.post(intent("warm")).status == 202
+    assert front.post(intent("warm"), wait=0.05).status == 202  # opens both connections to Redis
     at_rest = count_descriptors(front)
     waiting = connect(front, post_bytes(intent("a"), "?wait=3"))
     silent = [connect(front), connect(front, post_bytes(intent("b"))[:-5]), connect(front, chunked_head() + b"5")]
