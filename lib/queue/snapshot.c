@@ -1,5 +1,8 @@
 #include "queue/snapshot.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "goods_script.h"
 #include "queue/request.h"
 
@@ -38,11 +41,22 @@ static void append_offer(GString *out, const struct offer *offer)
     text_append(out, offer->group_count ? "]" : "");
 }
 
-/* A revision of -1 is never stored, and one of -2 removes what is. */
+/* As text that sorts as the pair does. A group's rules_digest is the revision of its own row. */
+static void add_revision(struct redis_command *command, const struct supply *supply, int64_t revision)
+{
+    char text[2 * 20 + 1];
+
+    if (supply->is_group)
+        snprintf(text, sizeof text, "%019" PRId64 "%019" PRId64, supply->rules_digest, revision);
+    else
+        snprintf(text, sizeof text, "%019" PRId64, revision);
+    command_add(command, supply->exists ? text : supply->is_removed ? "removed" : "");
+}
+
 static void add_snapshot(struct redis_command *command, const struct supply *supply, GString *scratch)
 {
     command_add(command, supply->id);
-    command_add_integer(command, supply->exists ? supply->revision : supply->is_removed ? -2 : -1);
+    add_revision(command, supply, supply->revision);
     if (supply->exists) {
         text_append(scratch, "{\"stock\":");
         text_append_integer(scratch, supply->units_left);
@@ -73,7 +87,7 @@ void command_add_snapshots(struct redis_command *command, const struct catalog *
     FOR_EACH_SUPPLY (group, catalog) {
         if (group->members) {
             command_add(command, group->id);
-            command_add_integer(command, group->rules_digest); /* a group's is the revision of its own row */
+            add_revision(command, group, 0);
             command_add(command, group->members);
         }
     }

@@ -23,9 +23,9 @@ local function store_snapshots(at)
         for i = at + 1, at + 3 * count, 3 do
             local id, n = ARGV[i], #values
             ids[#ids + 1] = id
-            if ARGV[i + 1] == '-2' then
+            if ARGV[i + 1] == 'removed' then
                 remove_snapshot(key, id)
-            elseif is_comparable and tonumber(ARGV[i + 1]) > tonumber(redis.call('HGET', revisions_of(key), id) or -1) then
+            elseif is_comparable and ARGV[i + 1] > (redis.call('HGET', revisions_of(key), id) or '') then
                 values[n + 1], values[n + 2], revisions[n + 1], revisions[n + 2] = id, ARGV[i + 2], id, ARGV[i + 1]
             end
         end

@@ -37,7 +37,7 @@ struct supply {
     int64_t units_left;      /* or UNLIMITED, for a group */
     int64_t per_user_limit;  /* 0 for none */
     int64_t rules_digest;    /* of all but the units, by which a write notices a change */
-    int64_t revision;        /* the higher of two is the newer */
+    int64_t revision;        /* the higher of two is the newer; a group's rules_digest counts first */
     struct offer offer;
     const char *members; /* a group's goods, a line each, if they were asked for */
 

@@ -253,20 +253,22 @@ enum {
     ORDERED_AT,
     BASKET_TOTALS,
     UNITS_LEFT,
-    REVISION
+    REVISIONS
 };
 
 static void take_units_left(struct catalog *catalog, const struct rows *rows)
 {
-    struct elements units_left = rows_array(rows, 0, UNITS_LEFT);
+    struct elements units_left = rows_array(rows, 0, UNITS_LEFT), revisions = rows_array(rows, 0, REVISIONS);
 
     for (int is_group = false; is_group <= true; is_group++) {
         FOR_EACH_SUPPLY (supply, catalog) {
             if (supply->taken && supply->is_group == is_group) {
+                int64_t revision = elements_next_integer(&revisions);
+
                 supply->units_left = elements_next_integer(&units_left);
                 /* The write vouches for the rules and the units, but not for a list, which upkeep must tell of. */
                 if (!supply->offer.standby)
-                    supply->revision = rows_integer(rows, 0, REVISION, 0);
+                    supply->revision = revision;
             }
         }
     }

@@ -35,7 +35,7 @@ BEGIN
             FROM unnest(ahead_goods, ahead_units) AS older (goods_id, units),
                  LATERAL (SELECT DISTINCT unnest(groups) FROM orderq.goods WHERE id = goods_id) AS its (group_id)
             GROUP BY 1)
-        SELECT true, id, offered - least(sales.sold, offered), per_user_limit, greatest(g.revision, sales.revision),
+        SELECT true, id, offered - least(sales.sold, offered), per_user_limit, sales.revision,
                g.revision, epoch, NULL::boolean, NULL::bigint, NULL::bigint, NULL, NULL, NULL::bigint, NULL::text[],
                NULL::integer, NULL::integer, NULL::bigint, NULL, NULL, NULL, NULL::boolean, asked.units,
                CASE WHEN id = ANY (group_ids) THEN (SELECT coalesce(string_agg(id || E'\n', '' ORDER BY id), '')

@@ -9,7 +9,7 @@ CREATE FUNCTION orderq.settle(queue text, source text, decisions orderq.decision
                               items orderq.item_list, entries orderq.entry_list, goods orderq.goods_claims,
                               groups orderq.group_claims, limited_buyers text[],
                               OUT first_order_id bigint, OUT ordered_at timestamptz, OUT basket_totals text[],
-                              OUT units_left bigint[], OUT revision bigint)
+                              OUT units_left bigint[], OUT revisions bigint[])
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
 SET lock_timeout = '200ms' -- under deadlock_timeout, so that an operator's UPDATE is never a deadlock's victim
@@ -51,8 +51,7 @@ BEGIN
     END IF;
 
     IF order_count > 0 THEN
-        units_left := orderq.take_claims(goods, groups);
-        revision := currval('orderq.revisions');
+        SELECT * INTO units_left, revisions FROM orderq.take_claims(goods, groups);
     END IF;
     IF cardinality(limited_buyers) > 0 THEN
         PERFORM orderq.check_limits(limited_buyers, int8range(first_order_id, first_order_id + order_count));

@@ -200,6 +200,19 @@ def test_the_gate_stops_refusing_when_any_goods_of_the_group_has_room(hall, chan
     eventually(lambda: front.post(intent("c", goods="child"), wait=20).status == 200, what="the gate lets it in")
 
 
+@pytest.mark.parametrize("change", ["SELECT orderq.cancel(min(id)) FROM orderq.orders",
+                                    "UPDATE orderq.groups SET offered = 6"])
+def test_the_gate_hears_of_room_that_was_made_before_a_siblings_change_and_committed_after(hall, change):
+    hall.worker()
+    front = hall.front()
+    decide(hall, [intent(id, goods="adult", quantity=2) for id in "ab"], status=0)
+    with hall.connect(autocommit=False) as slow:
+        slow.execute(change)
+        hall.sql("UPDATE orderq.goods SET price = 5 WHERE id = 'child'")
+        await_reading(front, "child", price="5", available=0)
+    await_reading(front, "child", available=2)
+
+
 def random_catalog(chance):
     groups = {"north": {"offered": 260}, "south": {"offered": 330, "per_user_limit": 5}, "few": {"offered": 40},
               "once": {"per_user_limit": 3}}
