@@ -211,6 +211,11 @@ static void on_written(enum store_outcome outcome, void *context)
     case STORE_REJECTED:
     case STORE_PERHAPS_REJECTED:
     case STORE_AT_A_LIMIT:
+        if (!lane->checks_ids && !lane_has_entries(lane)) { /* the rejection may hide that an id is already decided */
+            lane->checks_ids = true;
+            lane_enter(lane, LANE_TAKING_TURN);
+            break;
+        }
         lane->rejection = outcome;
         write_size_after_rejection(&lane->write_size);
         if (lane->write_size.last == 1)

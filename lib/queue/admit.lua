@@ -12,7 +12,8 @@ local stamp = string.format('%d', now)
 local opening = '{"queued_at":' .. stamp .. ','
 
 -- It refuses only on a live worker's word, and only an id that is surely no winner's.
-local answered, vouched_at, recalled = unpack(redis.call('HMGET', state, 'answered', 'vouched_at', 'recalled'))
+local answered, vouched_at, recalled, outage_at =
+    unpack(redis.call('HMGET', state, 'answered', 'vouched_at', 'recalled', 'outage_at'))
 local may_refuse, any_winners = is_recent(vouched_at, now) and recalled == 'all', redis.call('EXISTS', winners) == 1
 
 local function may_have_won(id)
@@ -129,6 +130,12 @@ local function take_tickets(items, buyer, is_queue_empty)
     return true
 end
 
+-- While PostgreSQL rejects buyer after buyer, only a newcomer can show that it is just those. Ten a second need no ticket.
+local function admit_newcomer(buyer)
+    return is_recent(outage_at, now) and math.abs(now - (redis.call('HGET', state, 'newcomer_at') or 0)) >= 100
+        and redis.call('HSETNX', hoarded, buyer, 0) == 1 and redis.call('HSET', state, 'newcomer_at', now)
+end
+
 if depth == 0 then
     redis.call('UNLINK', tickets, hoarded)
     if redis.call('EXISTS', line) == 0 then
@@ -159,7 +166,8 @@ for n, id in ipairs(ids) do
         local items = wishes[ARGV[i + 3]]
         if items.refusal and not may_have_won(id) then
             answer, counted = items.refusal, items.refusal[1]
-        elseif not full and depth + pushed < max_depth and take_tickets(items, ARGV[i + 2], depth + pushed == 0) then
+        elseif not full and depth + pushed < max_depth
+            and (take_tickets(items, ARGV[i + 2], depth + pushed == 0) or admit_newcomer(ARGV[i + 2])) then
             pushed = pushed + 1
             answer, mark = depth + pushed, make_mark(depth + pushed, ARGV[i + 1], stamp)
             payloads[pushed] = opening .. ARGV[i + 4]

@@ -18,14 +18,24 @@ local function hand_over(batch, chunks, older_count, is_taken_over)
              redis.call('HGET', batch, 'place'), redis.call('HGETALL', cutoffs) }
 end
 
-for n, older in ipairs(batches) do
+local depth, retried = redis.call('LLEN', queue), tonumber(redis.call('HGET', state, 'retried') or 0)
+local older_count = #batches
+if depth == 0 then
+    redis.call('HDEL', state, 'retried')
+elseif retried > 0 then -- they go before every batch but each other's
+    older_count, max_count = 0, math.min(max_count, retried)
+    while older_count < #batches and redis.call('HEXISTS', batches[older_count + 1], 'retried') == 1 do
+        older_count = older_count + 1
+    end
+end
+
+for n = 1, older_count do
+    local older = batches[n]
     if has_lapsed(older, now) then
         redis.call('HSET', older, 'lease', now + LEASE_MS, 'owner', token)
         return hand_over(older, redis.call('LRANGE', chunks_of(older), 0, -1), n - 1, 1)
     end
 end
-
-local depth = redis.call('LLEN', queue)
 if depth == 0 then
     return nil
 end
@@ -50,7 +60,15 @@ end
 call_sliced('RPUSH', chunks_of(batch), chunks)
 call('HSET', batch, 'count', #entries, 'place', first_place, 'lease', now + LEASE_MS, 'owner', token, 'queued_at',
      stamp_of(entries[1] or ''))
-call('RPUSH', line, batch)
+if retried > 0 then
+    call('HSET', batch, 'retried', '')
+    call('HINCRBY', state, 'retried', -popped)
+end
+if older_count < #batches then
+    call('LINSERT', line, 'BEFORE', batches[older_count + 1], batch)
+else
+    call('RPUSH', line, batch)
+end
 call('HINCRBY', state, 'next_place', popped)
 call('HSET', stats, 'in_flight', count_in_flight())
-return hand_over(batch, chunks, #batches, 0)
+return hand_over(batch, chunks, older_count, 0)

@@ -33,9 +33,10 @@ local state = prefix .. 'state'              -- hash of single values:
 --   moved_at            when workers last saw the queue moving, empty or paused
 --   accepted, refused   ids in the lists for trimming; with shed_to
 --   retrying_until      while dead letters are being put back
---   outage, outage_at   PostgreSQL's message, while it rejects every buyer
+--   retried             how many of the queue's oldest entries are such letters
+--   outage, outage_at   PostgreSQL's message, while it rejects every buyer; with newcomer_at
 
--- A batch is a hash of count, place, lease, owner, queued_at and demand, and this list of its entries.
+-- A batch is a hash of count, place, lease, owner, queued_at, demand and retried, and this list of its entries.
 local function chunks_of(batch)
     return batch .. ':chunks'
 end

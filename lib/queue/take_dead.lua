@@ -11,6 +11,7 @@ while at < #ARGV and bytes < CALL_BYTES do
         local _, payload, _, _, _, id = unpack(letter[2])
         redis.call('RPUSH', queue, payload)
         redis.call('HSET', state, 'next_place', next_place(now_ms()) - 1) -- the others keep theirs
+        redis.call('HINCRBY', state, 'retried', 1)
         redis.call('HDEL', rejected, id or '')
         bytes = bytes + #payload
     end

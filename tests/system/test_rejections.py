@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from buying import decide, decide_past_the_gate, intents, statuses
+from buying import await_reading, decide, decide_past_the_gate, intents, statuses
 from servers import eventually
 from shop import intent
 from watching import await_log, ids, throughout
@@ -102,6 +102,29 @@ def test_banned_buyers_are_dead_letters_after_all_once_a_later_buyer_would_succe
     shop.check_books(phone=1)
 
 
+def test_banned_buyers_who_hold_every_ticket_keep_no_newcomer_out(open_shop):
+    shop = open_shop(queue_waitlist=40)
+    shop.add_goods(stock=2)
+    shop.add_trigger("INSERT", BAN)
+    worker, front = shop.worker(), shop.front()
+    await_reading(front)
+    shop.lpush(intents(OUTAGE_BUYERS, "banned"))
+    await_log(worker, "buyer after buyer")
+    assert "busy" in (front.post(intent(f"banned-more{n}", f"bot{n % 5}")).json["status"] for n in range(500))
+
+    eventually(lambda: front.post(intent("good")).json["status"] == "accepted", what="the newcomer is served")
+
+
+def test_a_winner_whom_a_later_rule_would_reject_is_still_told_of_the_order(shop):
+    shop.add_goods(stock=1)
+    shop.worker(queue_result_ttl="1s")
+    shop.lpush([intent("a", "ann")])
+    eventually(lambda: shop.winners() and shop.is_drained() and not shop.result("a"), what="Redis forgets the order")
+    shop.sql("ALTER TABLE orderq.order_log ADD CHECK (user_id <> 'ann') NOT VALID")
+
+    assert statuses(decide(shop, [intent("a", "ann")])) == ["accepted"]
+
+
 def test_a_later_buyer_who_is_tried_as_the_outage_ends_takes_nobodys_unit(shop):
     shop.add_goods(stock=OUTAGE_BUYERS)
     shop.sql("CREATE SEQUENCE mended")  # which no rollback undoes
@@ -130,6 +153,24 @@ def test_retried_letters_go_to_the_front_in_their_first_order(shop):
     shop.worker()
     shop.drain()
     assert shop.winners() == ids(wanted[:300])
+
+
+@pytest.mark.parametrize("batch_size", [3000, 2])
+def test_retried_letters_go_before_the_batches_that_a_pause_put_down(shop, batch_size):
+    shop.add_goods(stock=5)
+    shop.add_trigger("INSERT", f"RAISE '{COMPLAINT}'")
+    worker = shop.worker(worker_batch_size=batch_size)
+    decide_past_the_gate(shop, intents(5, "early"))
+    shop.lpush(intents(2 * OUTAGE_BUYERS, "late"))
+    await_log(worker, "buyer after buyer")
+    shop.admin("pause")
+    shop.drop_trigger()
+
+    retried = dead_ids(shop)
+    assert shop.admin("dead", "retry", "--all") == {"retried": len(retried)}
+    shop.admin("resume")
+    shop.drain()
+    assert shop.winners() == ids(intents(5, "early"))
 
 
 def test_a_banned_buyers_flood_becomes_dead_letters_while_others_are_served(shop):
