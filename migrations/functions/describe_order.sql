@@ -29,8 +29,8 @@ LANGUAGE sql STABLE AS $$
     SELECT concat(
         '{"id":', it.id, ',"status":"', it.status, '","intent_id":', to_json(it.intent_id),
         ',"user_id":', to_json(it.user_id), ',"goods_id":', orderq.json_text(it.goods_id),
-        ',"quantity":', coalesce(it.quantity::text, 'null'), ',"price":', coalesce('"' || it.price::text || '"', 'null'),
-        ',"total":"',
+        ',"quantity":', coalesce(it.quantity::text, 'null'),
+        ',"price":', coalesce('"' || it.price::text || '"', 'null'), ',"total":"',
         CASE WHEN it.goods_id IS NULL THEN orderq.describe_basket(it.id)
              ELSE concat(it.price * it.quantity, '","items":[',
                          orderq.describe_item(it.goods_id, it.quantity, it.price, it.refunded)) END,

@@ -16,7 +16,8 @@ BEGIN
     FROM (SELECT generate_series(first_id, first_id + cardinality(list.goods) - 1) AS id,
                  unnest(list.intent_ids) AS intent_id, unnest(list.user_ids) AS user_id, unnest(list.goods) AS goods,
                  unnest(list.quantities) AS quantity, unnest(list.metas) AS meta) AS accepted;
-    INSERT INTO orderq.events (first_order_id, order_count, type) VALUES (first_id, cardinality(list.goods), 'accepted');
+    INSERT INTO orderq.events (first_order_id, order_count, type)
+    VALUES (first_id, cardinality(list.goods), 'accepted');
 
     IF cardinality(items.goods) > 0 THEN
         WITH inserted AS (

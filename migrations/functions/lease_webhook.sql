@@ -9,7 +9,8 @@ BEGIN
     UPDATE orderq.webhook SET delivered_id = greatest(delivered_id, reached), progressed_at = now(), error = NULL
     WHERE sender = claimant AND reached IS NOT NULL;
     UPDATE orderq.webhook
-    SET sender = claimant, leased_until = clock_timestamp() + lease_ms * interval '1 ms', error = coalesce(failure, error)
+    SET sender = claimant, leased_until = clock_timestamp() + lease_ms * interval '1 ms',
+        error = coalesce(failure, error)
     WHERE sender = claimant OR leased_until < clock_timestamp()
     RETURNING delivered_id INTO cursor_id;
     RETURN cursor_id;

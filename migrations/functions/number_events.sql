@@ -14,7 +14,8 @@ BEGIN
     after := greatest(after, (SELECT highest_pruned_id FROM orderq.feed));
     IF orderq.first_unnumbered() IS NOT NULL AND wanted > (
         SELECT coalesce(sum(least(order_count, last_id - after)), 0)
-        FROM (SELECT order_count, last_id FROM orderq.events WHERE last_id > after ORDER BY last_id LIMIT wanted) AS ready)
+        FROM (SELECT order_count, last_id FROM orderq.events WHERE last_id > after
+              ORDER BY last_id LIMIT wanted) AS ready)
     THEN
         PERFORM orderq.commit_durably(), pg_advisory_xact_lock(hashtext('orderq.number_events'));
         base := greatest((SELECT max(last_id) FROM orderq.events), (SELECT highest_pruned_id FROM orderq.feed),
@@ -28,7 +29,8 @@ BEGIN
         ), numbered AS (
             UPDATE orderq.events SET last_id = base + total FROM next WHERE events.ctid = next.ctid AND is_taken
         ), previous AS (
-            DELETE FROM orderq.numbering WHERE last_id = (SELECT max(last_id) FROM orderq.numbering) AND EXISTS (TABLE next)
+            DELETE FROM orderq.numbering WHERE last_id = (SELECT max(last_id) FROM orderq.numbering)
+              AND EXISTS (TABLE next)
             RETURNING next_serial
         )
         INSERT INTO orderq.numbering (last_id, epoch, seen, next_serial)

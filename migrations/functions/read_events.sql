@@ -18,7 +18,8 @@ BEGIN
         SELECT event_id, concat('{"id":', event_id, middle, event_id + to_order_id, ending),
                coalesce((SELECT orderq.describe_order(orders) FROM orderq.orders
                          WHERE orders.id = event_id + to_order_id), 'null')
-        FROM (SELECT generate_series(greatest(last_id - order_count, (SELECT start FROM feed)) + 1, last_id) AS event_id,
+        FROM (SELECT generate_series(greatest(last_id - order_count, (SELECT start FROM feed)) + 1, last_id)
+                         AS event_id,
                      to_order_id, middle, ending
               FROM (SELECT last_id, order_count, first_order_id + order_count - 1 - last_id AS to_order_id,
                            concat(',"type":"', type, '","created_at":', orderq.json_instant(created_at), ',"order_id":')
