@@ -70,10 +70,32 @@ static void print_problems(const json_t *problems)
         print_line(LABEL "none", "Problems");
 }
 
+static void print_further_table(const json_t *rows, const char *keys)
+{
+    if (json_array_size(rows) > 0)
+        print_line("%s", "");
+    print_table(rows, keys);
+}
+
 static void print_omitted(int64_t count, const char *what)
 {
     if (count > 0)
         print_line("%" PRId64 " more %s are not shown. The dashboard's filter finds any.", count, what);
+}
+
+/* In a table of their own, since most goods have neither a draw nor a standby list. */
+static void print_entries(const json_t *all_goods)
+{
+    g_autoptr(json_t) listed = json_array();
+    size_t i;
+    json_t *goods;
+
+    json_array_foreach (all_goods, i, goods) {
+        if (member_text(goods, "draw_at") || member_integer(goods, "standby") || member_integer(goods, "entered") ||
+            member_integer(goods, "standing_by"))
+            json_array_append(listed, goods);
+    }
+    print_further_table(listed, "id entered draw_at draw_in standing_by standby");
 }
 
 static void print_goods(const json_t *postgres)
@@ -84,9 +106,8 @@ static void print_goods(const json_t *postgres)
         print_line("No goods.");
     print_table(goods, "id offered sold stock available price currency state name");
     print_omitted(member_integer(postgres, "goods_omitted"), "goods");
-    if (json_array_size(groups) > 0)
-        print_line("%s", "");
-    print_table(groups, "group offered sold left per_user_limit");
+    print_entries(goods);
+    print_further_table(groups, "group offered sold left per_user_limit");
     print_omitted(member_integer(postgres, "groups_omitted"), "groups");
 }
 

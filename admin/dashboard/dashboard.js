@@ -8,6 +8,7 @@ const WINDOW_MS = 120000;
 const TYPING_MS = 200;
 const QUEUE_SERIES = ["depth", "in_flight"];
 const TONES = { ok: "good", warning: "warn", critical: "bad" };
+const STATE_TONES = { taking_entries: "drop", drawing: "drop", taking_standby: "calm", sold_out: "warn" };
 
 let latest = null; // the last status received
 let receivedAt = performance.now();
@@ -109,16 +110,18 @@ function drawPlots() {
 // Keeps right-to-left text from reordering what is around it.
 const isolated = (text) => element("bdi", "", text);
 
-function saleState({ state, starts_at, ends_at }) {
+function saleState({ state, starts_at, ends_at, draw_at }) {
   const endsIn = Date.parse(ends_at) - latest.now_ms;
+  const drawIn = Date.parse(draw_at) - latest.now_ms;
 
   if (state === "upcoming") return ["calm", `Opens in ${duration(Date.parse(starts_at) - latest.now_ms)}`];
   if (state === "on_sale") return ["good", endsIn ? `Ends in ${duration(endsIn)}` : "On sale"];
-  return [state === "sold_out" ? "warn" : "faint", sentence(state)];
+  if (state === "taking_entries" && drawIn > 0) return ["drop", `Draw in ${duration(drawIn)}`];
+  return [STATE_TONES[state] ?? "faint", sentence(state)];
 }
 
 // A goods or a group. `offered` is null for a group without a capacity.
-function supplyRow(name, details, { sold, offered }, left, [tone, state]) {
+function supplyRow(name, details, { sold, offered }, left, [tone, state], notes = []) {
   const bar = element("div", "");
   bar.style.width = `${offered ? 100 * sold / offered : 0}%`;
 
@@ -129,10 +132,18 @@ function supplyRow(name, details, { sold, offered }, left, [tone, state]) {
       element("small", "counts",
         element("span", "", offered === null ? `${count(sold)} sold` : `${count(sold)} of ${count(offered)} sold`),
         element("span", "", left))),
-    element("div", "state", state));
+    element("div", "state", state, ...notes.filter(Boolean).map((note) => element("small", "note", note))));
 }
 
 const limitText = ({ per_user_limit }) => per_user_limit && `limit ${count(per_user_limit)}`;
+
+function entryNotes({ state, draw_at, draw_in, entered, standing_by, standby }) {
+  return [
+    draw_in && state !== "taking_entries" && `draw in ${duration(Date.parse(draw_at) - latest.now_ms)}`,
+    (entered || state === "taking_entries") && `${count(entered)} entered`,
+    standby ? `${count(standing_by)} of ${count(standby)} on standby` : standing_by && `${count(standing_by)} on standby`,
+  ];
+}
 
 function goodsRow(goods) {
   const { id, name, price, currency, groups, stock, available } = goods;
@@ -140,7 +151,7 @@ function goodsRow(goods) {
     ...groups.map((group) => element("span", "", "in ", isolated(group)))];
   const left = available < stock ? `${count(available)} available of ${count(stock)} left` : `${count(stock)} left`;
 
-  return supplyRow(name, details, goods, left, saleState(goods));
+  return supplyRow(name, details, goods, left, saleState(goods), entryNotes(goods));
 }
 
 function groupRow(group) {
@@ -153,8 +164,12 @@ function drawGoods({ goods, groups, totals, goods_omitted, groups_omitted }, { f
   const nothing = element("li", "empty", ...(filter ? ["No goods match “", isolated(filter), "”."] : ["No goods."]));
 
   nextOffset = offset + goods.length;
-  fill("goods-summary", totals.goods === 0 ? "" : `${count(totals.on_sale)} of ${count(totals.goods)} on sale · `
-    + `${count(totals.sold)} of ${count(totals.offered)} units sold`);
+  fill("goods-summary", totals.goods === 0 ? "" : [
+    `${count(totals.on_sale)} of ${count(totals.goods)} on sale`,
+    `${count(totals.sold)} of ${count(totals.offered)} units sold`,
+    totals.entered && `${count(totals.entered)} entered`,
+    totals.standing_by && `${count(totals.standing_by)} on standby`,
+  ].filter(Boolean).join(" · "));
   fill("goods", ...(totals.goods ? goods.map(goodsRow) : [nothing]));
   fill("range", goods.length ? `${count(offset + 1)} to ${count(nextOffset)} of ${count(totals.goods)}` : "");
   byId("pages").hidden = goods_omitted === 0 && offset === 0;

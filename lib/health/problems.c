@@ -174,6 +174,38 @@ static char *webhook_stuck(const struct symptoms *seen, const struct problem_kin
                            member_integer(webhook, "lag_seconds"), error ? error : "the receiver has yet to answer");
 }
 
+/* PostgreSQL may not have heard of our own queue's pause. */
+static const json_t *unless_paused(const struct symptoms *seen, const char *key)
+{
+    const json_t *found = json_object_get(seen->database, key);
+    bool is_ours = g_strcmp0(member_text(found, "queue"), seen->config->name) == 0;
+
+    return json_is_object(found) && !(is_ours && seen->queue && seen->queue->paused) ? found : NULL;
+}
+
+static char *draw_overdue(const struct symptoms *seen, const struct problem_kind *kind)
+{
+    const json_t *draw = unless_paused(seen, "overdue_draw");
+
+    if (!draw)
+        return NULL;
+    return g_strdup_printf("The draw at %s is %" PRId64 " s late, with %" PRId64 " entered. It is made once a worker "
+                           "of the queue %s has decided what was queued by then.",
+                           member_text(draw, "draw_at"), member_integer(draw, "late_s"),
+                           member_integer(draw, "entered"), member_text(draw, "queue"));
+}
+
+static char *entries_stalled(const struct symptoms *seen, const struct problem_kind *kind)
+{
+    const json_t *entries = unless_paused(seen, "unserved_entries");
+
+    if (!entries)
+        return NULL;
+    return g_strdup_printf("It is the turn of entries for the goods %s, and none was decided in 2 s. Check that the "
+                           "queue %s has a worker, and read its log.",
+                           member_text(entries, "goods_id"), member_text(entries, "queue"));
+}
+
 static char *dead_letters(const struct symptoms *seen, const struct problem_kind *kind)
 {
     if (!seen->queue || seen->queue->dead_letters == 0)
@@ -199,6 +231,8 @@ const struct problem_kind problem_kinds[] = {
     { "stalled", SEVERITY_HALTING, "Intents are waiting and none is being decided", stalled },
     { "queue_full", SEVERITY_CRITICAL, "The queue is full", queue_full },
     { "slow", SEVERITY_CRITICAL, "Intents wait long for a decision", slow },
+    { "draw_overdue", SEVERITY_CRITICAL, "A draw is overdue", draw_overdue },
+    { "entries_stalled", SEVERITY_CRITICAL, "Entries whose turn has come are not being decided", entries_stalled },
     { "paused", SEVERITY_WARNING, "The queue is paused", paused },
     { "expiry_paused", SEVERITY_WARNING, "Another queue's pause stops expiry", expiry_paused },
     { "overdue_orders", SEVERITY_WARNING, "Overdue orders are not expiring", overdue_orders },

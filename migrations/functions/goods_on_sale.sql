@@ -6,7 +6,8 @@ SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '16MB' SET lo
 AS $$
 BEGIN
     RETURN (
-        WITH open AS (SELECT id, available, sold, revision FROM orderq.goods_states() WHERE state IN ('on_sale', 'sold_out'))
+        WITH open AS (SELECT id, available, sold, revision FROM orderq.goods_states()
+                      WHERE state NOT IN ('upcoming', 'ended', 'withdrawn'))
         SELECT json_build_object(
             'count', (SELECT count(*) FROM open WHERE available > 0),
             'goods', (SELECT json_agg(latest)

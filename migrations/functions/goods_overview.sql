@@ -12,30 +12,31 @@ DECLARE
     overview json;
 BEGIN
     WITH found AS MATERIALIZED (
-        SELECT id, stock, sold, available, state FROM orderq.goods_states()
+        SELECT id, stock, sold, available, entered, standing_by, state FROM orderq.goods_states()
         WHERE patterns = '{}'
            OR orderq.fold_text(id || ' ' || name || ' ' || coalesce(sku, '') || ' ' || array_to_string(groups, ' ')) LIKE ALL (patterns)
     ), totals AS (
         SELECT count(*) AS goods, count(*) FILTER (WHERE state = 'on_sale') AS on_sale, coalesce(sum(sold), 0) AS sold,
-               coalesce(sum(stock) + sum(sold), 0) AS offered, count(*) <= whole_up_to AS is_whole
+               coalesce(sum(stock) + sum(sold), 0) AS offered, coalesce(sum(entered), 0) AS entered,
+               coalesce(sum(standing_by), 0) AS standing_by, count(*) <= whole_up_to AS is_whole
         FROM found
     ), ranked AS (
-        SELECT *, array_position('{on_sale, upcoming, sold_out, ended, withdrawn}', state) AS rank FROM found
+        SELECT *, array_position('{drawing, taking_entries, on_sale, taking_standby, upcoming, sold_out, ended, withdrawn}',
+                                 state) AS rank
+        FROM found
         ORDER BY rank, sold DESC, id COLLATE "C" OFFSET skipped LIMIT greatest(page_goods, whole_up_to)
     ), page AS (
         SELECT * FROM ranked LIMIT (SELECT CASE WHEN NOT is_whole THEN page_goods END FROM totals)
     ), described AS (
         SELECT row_number() OVER (ORDER BY CASE WHEN is_whole THEN goods.id END, rank, page.sold DESC, goods.id) AS place,
-               json_build_object(
-                   'id', goods.id,
+               terms::jsonb || jsonb_build_object(
                    'name', CASE WHEN is_whole OR length(name) <= text_chars THEN name ELSE left(name, text_chars) || '…' END,
                    'sku', CASE WHEN is_whole THEN sku ELSE left(sku, text_chars) END,
-                   'price', price::text, 'currency', currency, 'groups', groups, 'offered', goods.stock + goods.sold,
-                   'sold', goods.sold, 'stock', goods.stock, 'available', available, 'state', state, 'on_sale', goods.on_sale,
-                   'starts_at', orderq.instant_text(starts_at), 'ends_at', orderq.instant_text(ends_at),
-                   'per_user_limit', per_user_limit,
-                   'pay_within', orderq.duration_text(extract(epoch FROM pay_within))) AS description
-        FROM page, totals, LATERAL (SELECT * FROM orderq.goods WHERE id = page.id COLLATE "C" LIMIT 1) AS goods
+                   'available', available, 'state', state, 'entered', page.entered, 'standing_by', page.standing_by,
+                   'draw_in', CASE WHEN draw_at > now() THEN orderq.duration_text(ceil(extract(epoch FROM draw_at - now()))) END
+               ) AS description
+        FROM page, totals, LATERAL (SELECT orderq.describe_goods(goods.*) AS terms, id, name, sku, draw_at FROM orderq.goods
+                                    WHERE id = page.id COLLATE "C" LIMIT 1) AS goods
     ), listed AS (
         SELECT place, description
         FROM (SELECT *, sum(octet_length(description::text)) OVER (ORDER BY place) AS bytes FROM described) AS sized, totals
@@ -53,7 +54,8 @@ BEGIN
         'goods_omitted', goods - (SELECT count(*) FROM listed),
         'groups_omitted', (SELECT count(*) FROM found_groups) - (SELECT count(*) FROM listed_groups),
         -- A sum may not fit the 64 bits that readers have for an integer.
-        'totals', json_build_object('goods', goods, 'on_sale', on_sale, 'sold', least(sold, 9e18), 'offered', least(offered, 9e18)))
+        'totals', json_build_object('goods', goods, 'on_sale', on_sale, 'sold', least(sold, 9e18), 'offered', least(offered, 9e18),
+                                    'entered', entered, 'standing_by', standing_by))
     INTO overview FROM totals;
     RETURN overview;
 END $$;

@@ -9,6 +9,8 @@ DECLARE
     paused_queues text;
     overdue json;
     stuck_webhook json;
+    overdue_draw json;
+    unserved_entries json;
 BEGIN
     -- Where an age is hidden, only a second look tells a held lock from a passing one.
     IF locks @> '[{"age_s": null}]' THEN
@@ -29,9 +31,12 @@ BEGIN
             LEFT JOIN orderq.refused_expiries ON order_id = id
             WHERE paused_queues IS NULL AND (error IS NOT NULL OR expires_at < now() - interval '10 s'));
         stuck_webhook := (SELECT to_json(webhook) FROM orderq.read_webhook() AS webhook WHERE is_stuck);
+        overdue_draw := orderq.find_overdue_draw();
+        unserved_entries := orderq.find_unserved_entries();
     EXCEPTION WHEN lock_not_available THEN
         NULL;
     END;
     RETURN json_build_object('database_id', orderq.database_id(), 'locks', locks, 'paused_queues', paused_queues,
-                             'overdue', overdue, 'stuck_webhook', stuck_webhook);
+                             'overdue', overdue, 'stuck_webhook', stuck_webhook,
+                             'overdue_draw', overdue_draw, 'unserved_entries', unserved_entries);
 END $$;

@@ -153,6 +153,31 @@ def test_status_shows_groups_and_what_each_goods_has_available(shop):
     assert [each["state"] for each in shop.admin("status")["postgres"]["goods"]] == ["sold_out", "sold_out", "upcoming"]
 
 
+def test_status_follows_a_drop_and_keeps_its_seed_secret(shop):
+    def await_goods(**expected):
+        eventually(lambda: expected.items() <= shop.admin("status")["postgres"]["goods"][0].items(), what=expected)
+
+    shop.add_goods(stock=1, standby=3, draw_at="2999-01-01Z")
+    shop.add_goods("plain")
+    shop.add_goods("rare", stock=0, draw_at="2999-01-01Z")
+    shop.sql("UPDATE orderq.goods SET draw_at = now() + interval '89 minutes' WHERE draw_at IS NOT NULL")
+    worker = shop.worker()
+    shop.push([intent(n) for n in range(3)], "--wait", 20, status=0)
+    status, printed = shop.admin("status"), shop.run("admin", "status").stdout
+    assert [(each["state"], each["entered"], (each["draw_in"] or "")[:3]) for each in status["postgres"]["goods"]] == [
+        ("taking_entries", 3, "1h2"), ("on_sale", 0, ""), ("taking_entries", 0, "1h2")]
+    assert re.search(r"ENTERED +DRAW_AT +DRAW_IN +STANDING_BY +STANDBY\nphone +3 +\S+Z +1h2\S+ +0 +3\nrare ", printed)
+    assert shop.value("SELECT seed FROM orderq.draws") not in f"{status} {printed}"
+
+    worker.stop()
+    shop.sql("UPDATE orderq.goods SET draw_at = now() WHERE draw_at IS NOT NULL")
+    await_goods(state="drawing", entered=3, draw_in=None)
+    shop.worker()
+    await_goods(state="taking_standby", entered=0, standing_by=2, standby=3)
+    shop.push([intent("last")], "--wait", 20, status=0)
+    await_goods(state="sold_out", standing_by=3)
+
+
 def test_status_lists_every_goods_up_to_a_limit_and_then_says_that_it_does_not(shop):
     shop.sql("""INSERT INTO orderq.goods (id, name, price, stock)
                 SELECT 'g' || n, '', 1, 5 FROM generate_series(1, 5000) AS n""")
@@ -163,7 +188,8 @@ def test_status_lists_every_goods_up_to_a_limit_and_then_says_that_it_does_not(s
     shop.add_goods("selling", sold=1)
     cut = shop.admin("status")["postgres"]
     assert (cut["goods"][0]["id"], len(cut["goods"]), cut["goods_omitted"]) == ("selling", 50, 4951)
-    assert cut["totals"] == {"goods": 5001, "on_sale": 5001, "sold": 1, "offered": 25101}
+    assert cut["totals"] == {"goods": 5001, "on_sale": 5001, "sold": 1, "offered": 25101,
+                             "entered": 0, "standing_by": 0}
     assert "4951 more goods are not shown" in shop.run("admin", "status").stdout
 
 

@@ -107,6 +107,22 @@ def test_the_page_follows_a_sale_and_says_when_it_cannot(shop, page, token_file)
     page.shows(".from-postgres .read-at", "last read at")
 
 
+def test_the_page_follows_a_drop(shop, page):
+    shop.add_goods(stock=2, standby=5, draw_at="2999-01-01Z")
+    shop.sql("UPDATE orderq.goods SET draw_at = now() + interval '210 minutes'")
+    shop.lpush([intent(n) for n in range(6)])
+    shop.worker()
+    dashboard = shop.dashboard()
+    page.open(dashboard)
+    page.shows("#goods .state", "Draw in 3 h6 entered0 of 5 on standby")
+    assert shop.value("SELECT seed FROM orderq.draws") not in dashboard.get("/status.json").text
+
+    shop.sql("UPDATE orderq.goods SET draw_at = now()")
+    page.shows("#goods .state", "Taking standby4 of 5 on standby")
+    assert page.texts("#goods-summary") == ["0 of 1 on sale · 2 of 2 units sold · 4 on standby"]
+    assert page.driver.get_log("browser") == []
+
+
 def test_what_was_never_read_is_a_dash(shop, page):
     page.open(shop.dashboard(postgres_url=f"postgresql://{HOST}:{free_port()}/none"))
     page.shows("#verdict", "Postgres down")
@@ -136,6 +152,7 @@ def test_the_page_finds_the_sale_among_many_goods_on_a_phone(shop, page):
         """) == [True, "rtl", True, True]
 
     for button, shown in ("next", "51 to 100"), ("next", "101 to 122"), ("previous", "51 to 100"):
+        page.driver.execute_script("document.getElementById('pages').scrollIntoView({block: 'center'})")
         page.driver.find_element("id", button).click()
         page.shows("#range", f"{shown} of 122")
         assert (page.texts("#goods .state")[-1] == "Sold out") == (shown == "101 to 122")

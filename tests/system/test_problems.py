@@ -115,6 +115,42 @@ def test_orders_that_do_not_expire_are_a_problem(shop):
     await_only(shop)
 
 
+def test_a_draw_that_is_overdue_is_a_problem_unless_it_is_paused_or_empty(shop):
+    shop.add_goods(draw_at="2999-01-01Z")
+    shop.add_goods("unwanted", draw_at="2001-01-01Z")
+    worker = shop.worker()
+    shop.push([intent(n) for n in range(2)], "--wait", 20, status=0)
+    await_only(shop)
+
+    worker.kill()
+    shop.sql("UPDATE orderq.goods SET draw_at = '2002-01-01Z' WHERE id = 'phone'")
+    assert re.match(r"The draw at 2002-01-01T00:00:00Z is \d+ s late, with 2 entered", problems(shop)["draw_overdue"])
+    shop.admin("pause")
+    assert "draw_overdue" not in problems(shop)
+    shop.admin("resume")
+    shop.worker()
+    eventually(lambda: len(shop.winners()) == 2)
+    await_only(shop)
+
+
+@pytest.mark.parametrize("terms, turn", [({"standby": 5}, "stock = 1"), ({"standby": 5}, "ends_at = now()"),
+                                         ({"draw_at": "2999-01-01Z"}, "draw_at = NULL")])
+def test_entries_that_are_not_decided_at_their_turn_are_a_problem(shop, terms, turn):
+    shop.add_goods(stock=0, **terms)
+    worker = shop.worker()
+    shop.push([intent(1)], "--wait", 20, status=0)
+    worker.kill()
+    assert "entries_stalled" not in problems(shop)
+
+    shop.sql(f"UPDATE orderq.goods SET {turn}")
+    assert "the goods phone" in problems(shop)["entries_stalled"]
+    shop.admin("pause")
+    assert "entries_stalled" not in problems(shop)
+    shop.admin("resume")
+    shop.worker()
+    await_only(shop)
+
+
 def test_a_held_row_is_named_with_its_holder_even_if_nobody_waits(shop):
     shop.sql("INSERT INTO orderq.groups (id) VALUES ('hall')")
     for goods in "phone", "case", "cable":
