@@ -9,12 +9,12 @@ import urllib.parse
 
 import pytest
 
-from buying import front_with_readings
+from buying import await_reading, front_with_readings
 from ordering import API_TOKEN, Api, secret_file
 from servers import HOST, ROOT, eventually, free_port
 from shop import Daemon
 
-GUIDE = (ROOT / "docs/shop-guide.md").read_text()
+GUIDE, DROP = (ROOT / "docs/shop-guide.md").read_text().split("\n## A drop\n")
 DIFFERENT_EACH_TIME = {"now", "as_of", "created_at", "expires_at", "paid_at"}
 SECRET = "whsec_" + base64.b64encode(bytes(range(24))).decode()
 
@@ -30,8 +30,8 @@ function give_back($reference, $key) { note("give back $reference"); }
 """
 
 
-def examples(language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", GUIDE)
+def examples(language, part=GUIDE):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", part)
 
 
 @pytest.fixture
@@ -76,6 +76,34 @@ def test_the_curl_examples_print_what_the_guide_shows(shop, environment):
         order_id = str(json.loads(printed).get("order_id", order_id))
         assert comparable(printed) == comparable(shown.replace(shown_id, order_id))
     assert shop.value("SELECT status FROM orderq.orders") == "paid"
+
+
+def test_the_drop_goes_as_the_guide_shows(shop):
+    """The draw is given the guide's seed, so that every line can be compared."""
+    def run(example):
+        command, shown = re.fullmatch(r"(?s)\$ (.*?)\n(\S.*)", example).groups()
+        assert subprocess.check_output(command, shell=True, env=environment, text=True) == shown
+
+    def plan_draw(at):
+        shop.sql(f"""UPDATE orderq.goods SET draw_at = {at};
+                     UPDATE orderq.draw_secrets SET seed = '{seed}' WHERE draw_at = {at}""")
+
+    seed = re.search(r"seed=([0-9a-f]{64})", DROP)[1]
+    shop.run("admin", "goods", "apply", "-", input=examples("yaml", DROP)[0])
+    plan_draw("'2999-01-01Z'")
+    shop.worker()
+    front = shop.front()
+    environment = {"PATH": os.environ["PATH"], "ORDERQ_URL": f"http://{HOST}:{front.port}", "ORDERQ_TOKEN": "unused"}
+    publish, enter, *afterwards = examples("console", DROP)
+    await_reading(front, "shoe")
+    run(publish)
+    run(enter)
+
+    plan_draw("now()")
+    await_reading(front, "shoe", seed=seed)
+    eventually(lambda: '"entered"' not in " ".join(shop.redis.hvals("{orderq}:results")), what="everyone is told")
+    for example in afterwards:
+        run(example)
 
 
 def test_the_php_examples_take_a_purchase_from_request_to_shipping(shop, site):
