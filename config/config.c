@@ -148,6 +148,7 @@ static const struct option options[] = {
     { "http.read_token_file", parse_path, FIELD(http.read_token_file), .fallback = "" },
     { "http.idle_timeout", parse_duration, FIELD(http.idle_timeout_ms), .fallback = "30s" },
     { "http.max_waiting", parse_count, FIELD(http.max_waiting), .fallback = "10000", .min = 1, .max = 1000000 },
+    { "http.threads", parse_count, FIELD(http.threads), .fallback = "0", .min = 0, .max = 64 },
     { "dashboard.listen", parse_listen, FIELD(dashboard.listen), .fallback = "127.0.0.1:8081" },
     { "api.listen", parse_listen, FIELD(api.listen), .fallback = "127.0.0.1:8082" },
     { "api.token_file", parse_path, FIELD(api.token_file), .fallback = "" },

@@ -77,6 +77,9 @@ http:
   # Requests held at once for ?wait=. Beyond that, a request is answered without waiting.
   #max_waiting: 10000
 
+  # The front's threads, each with up to two connections to Redis. 0 is one for every two cores, and at most 4.
+  #threads: 0
+
 dashboard:
   # Where `orderq-admin dashboard` listens.
   #listen: 127.0.0.1:8081

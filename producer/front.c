@@ -1,38 +1,15 @@
 #include "producer/front.h"
 
 #include "core/clock.h"
-#include "core/log.h"
-#include "core/loop.h"
 #include "http/metrics.h"
-#include "producer/announcer.h"
 #include "producer/awaiter.h"
 #include "producer/goods.h"
-#include "producer/submit.h"
 
 #define MAX_WAIT_S 300
-#define FLUSH_MS 100 /* for the last replies to leave, when stopping */
-
-struct front {
-    struct event_base *loop;
-    const struct config *config;
-    struct submitter *submitter;
-    struct announcer *announcer;
-    struct http_server *server;
-    GString *body;
-    int64_t replies[STATUS_COUNT];
-    int64_t unanswered, waiting;
-    bool stopping;
-};
-
-static void exit_if_finished(const struct front *front)
-{
-    if (front->stopping && front->unanswered == 0)
-        event_base_loopexit(front->loop, &(struct timeval){ .tv_usec = FLUSH_MS * 1000 });
-}
 
 static void send_reply(struct front *front, struct http_request *request, const struct reply *reply)
 {
-    front->replies[reply->status]++;
+    front->tally->replies[reply->status]++;
     reply_append_json(g_string_truncate(front->body, 0), reply);
     http_reply(request, statuses[reply->status].http_code, HTTP_JSON,
                (struct span){ front->body->str, front->body->len });
@@ -44,10 +21,9 @@ static void on_answer(struct submission *submission, void *context)
     struct front *front = context;
 
     send_reply(front, submission->context, &submission->reply);
-    front->waiting -= submission->wait_ms > 0;
-    front->unanswered--;
+    front->tally->waiting -= submission->wait_ms > 0;
+    front->tally->ended++;
     submission_free(submission);
-    exit_if_finished(front);
 }
 
 /* Its place is free at once. The intent stays queued. */
@@ -55,8 +31,19 @@ static void on_hang_up(void *submission, void *context)
 {
     struct front *front = context;
 
-    front->waiting--;
+    front->tally->waiting--;
     awaiter_end_wait(submission);
+}
+
+static bool take_waiting_place(const struct front *front)
+{
+    int64_t taken = front->tally->waiting;
+
+    while (taken < front->config->http.max_waiting) {
+        if (atomic_compare_exchange_weak(&front->tally->waiting, &taken, taken + 1))
+            return true;
+    }
+    return false;
 }
 
 static void submit(struct front *front, struct http_request *request, struct submission *submission)
@@ -66,13 +53,11 @@ static void submit(struct front *front, struct http_request *request, struct sub
     if (wait && !seconds_parse(wait, MAX_WAIT_S * 1000, &submission->wait_ms))
         submission_fail(submission, STATUS_INVALID,
                         "wait must be a number of seconds, from 0 to " G_STRINGIFY(MAX_WAIT_S));
-    if (front->waiting >= front->config->http.max_waiting)
-        submission->wait_ms = 0;
-    if (submission->wait_ms) {
-        front->waiting++;
+    if (submission->wait_ms && take_waiting_place(front))
         http_on_hang_up(request, on_hang_up, submission, front);
-    }
-    front->unanswered++;
+    else
+        submission->wait_ms = 0;
+    front->tally->begun++;
     submission->context = request;
     if (submission->is_answered)
         on_answer(submission, front);
@@ -117,14 +102,13 @@ static void on_goods(bool is_confirmed, const struct goods_page *page, void *con
     http_reply_json(lookup->context, 200,
                     asked->is_group ? describe_group(page, asked->offset) : describe_goods(page, 0));
     submission_free(lookup);
-    front->unanswered--;
-    exit_if_finished(front);
+    front->tally->ended++;
 }
 
 static void read_goods(struct http_request *request, struct goods_request asked)
 {
     asked.lookup->context = request;
-    asked.front->unanswered++;
+    asked.front->tally->begun++;
     if (asked.lookup->is_answered)
         on_answer(asked.lookup, asked.front);
     else
@@ -165,14 +149,14 @@ static void get_metrics(struct http_request *request, struct span parameter, voi
 
     metrics_family(out, "orderq_replies_total", "Replies sent by this front.", "counter");
     for (enum status status = 0; status < STATUS_COUNT; status++)
-        metrics_labelled(out, "orderq_replies_total", "status", statuses[status].name, front->replies[status]);
-    metrics_gauge(out, "orderq_waiting_requests", "Requests held for a decision.", front->waiting);
+        metrics_labelled(out, "orderq_replies_total", "status", statuses[status].name, front->tally->replies[status]);
+    metrics_gauge(out, "orderq_waiting_requests", "Requests held for a decision.", front->tally->waiting);
     metrics_gauge(out, "orderq_redis_up", "Whether Redis answers and is durable.",
                   !submitter_problem(front->submitter));
     metrics_reply(request, out);
 }
 
-static const struct route routes[] = {
+const struct route front_routes[] = {
     { "POST", "/v1/intents", post_intent, HTTP_ACCESS_WRITE },
     { "GET", "/v1/intents/*", get_intent, HTTP_ACCESS_WRITE },
     { "GET", "/v1/goods", get_group, HTTP_ACCESS_READ },
@@ -182,36 +166,16 @@ static const struct route routes[] = {
     { 0 },
 };
 
-static void stop(void *context)
+bool front_init(struct front *front, struct event_base *loop, const struct config *config, struct tally *tally)
 {
-    struct front *front = context;
-
-    front->stopping = true;
-    http_server_stop_listening(front->server);
-    announcer_leave(front->announcer);
-    submitter_stop_waiting(front->submitter);
-    exit_if_finished(front);
+    *front = (struct front){ config, tally, submitter_new(loop, config, false, on_answer, front), g_string_new(NULL) };
+    if (front->submitter)
+        submitter_keep_watch(front->submitter);
+    return front->submitter != NULL;
 }
 
-enum exit_status front_serve(const struct config *config, char **arguments)
+void front_clear(struct front *front)
 {
-    g_autoptr(event_base) loop = loop_new();
-    g_autoptr(GString) body = g_string_new(NULL);
-    struct front front = { loop, config, .body = body };
-
-    log_as_daemon();
-    g_autoptr(submitter_handle) submitter = front.submitter = submitter_new(loop, config, false, on_answer, &front);
-    if (!submitter || !submitter_may_start(submitter))
-        return EXIT_BAD_INPUT;
-    front.server = http_server_new(loop, &config->http, &config->http.listen, "http.listen", routes, &front);
-    if (!front.server)
-        return EXIT_BAD_INPUT;
-
-    front.announcer = announcer_new(loop, submitter_queue(submitter));
-    submitter_keep_watch(submitter);
-    loop_set_status("Listening on %s", config->http.listen.text);
-    loop_serve(loop, stop, &front);
-    announcer_free(front.announcer);
-    http_server_free(front.server);
-    return EXIT_DONE;
+    g_clear_pointer(&front->submitter, submitter_free);
+    g_string_free(front->body, TRUE);
 }

@@ -1,7 +1,7 @@
 #include "core/clock.h"
 #include "core/log.h"
-#include "producer/front.h"
 #include "producer/push.h"
+#include "producer/serve.h"
 
 #define MAX_WAIT_MS (24 * 60 * 60 * 1000)
 
@@ -122,7 +122,7 @@ static const GOptionEntry push_options[] = {
 static const struct command commands[] = {
     { "push", "[FILE|-]", "Queue one intent, or a file of them as JSON Lines", 0, 1, push_options, run_push },
     { "result", "ID", "Show what became of an intent", 1, 1, REPLY_OPTIONS, run_result },
-    { "serve", "", "Run the HTTP front", 0, 0, NULL, front_serve },
+    { "serve", "", "Run the HTTP front", 0, 0, NULL, serve },
     { 0 },
 };
 

@@ -42,7 +42,7 @@ struct submitter {
     struct durability_check check;
     const struct durability_fault *fault, *logged_fault;
     int64_t quiet_until_ms;
-    bool owes_all_clear;
+    bool owes_all_clear, is_quiet;
     bool is_checked, reached;
     int checked_generation;
     int64_t checked_at_ms;
@@ -215,7 +215,7 @@ static void on_checked(bool reached, const struct durability_fault *fault, void 
 {
     struct submitter *submitter = context;
 
-    if (reached && fault != submitter->fault)
+    if (reached && fault != submitter->fault && !submitter->is_quiet)
         log_change(submitter, fault);
     submitter->is_checked = true;
     submitter->reached = reached;
@@ -309,6 +309,12 @@ static void on_watch(evutil_socket_t unused, short what, void *context)
 void submitter_keep_watch(struct submitter *submitter)
 {
     timer_start(submitter->watch, WATCH_EVERY_MS);
+}
+
+void submitter_keep_quiet(struct submitter *submitter)
+{
+    submitter->is_quiet = true;
+    redis_keep_quiet(submitter->queue->redis);
 }
 
 bool submitter_may_start(struct submitter *submitter)

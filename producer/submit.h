@@ -33,6 +33,9 @@ const char *submitter_problem(const struct submitter *submitter);
 /* From now on, looks at Redis now and then even while there is nothing to submit. */
 void submitter_keep_watch(struct submitter *submitter);
 
+/* For a second submitter, whose Redis's faults the first one reports. */
+void submitter_keep_quiet(struct submitter *submitter);
+
 struct queue *submitter_queue(const struct submitter *submitter);
 
 typedef struct submitter submitter_handle;

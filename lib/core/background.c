@@ -16,7 +16,7 @@ struct background {
     GThread *thread;
 };
 
-static bool any_abandoned;
+static _Atomic bool any_abandoned;
 
 bool background_may_be_running(void)
 {
@@ -70,7 +70,8 @@ struct background *background_start(struct event_base *loop, void *job, void (*w
 
 void background_abandon(struct background *background)
 {
-    any_abandoned |= background->thread != NULL;
+    if (background->thread)
+        any_abandoned = true;
     g_clear_pointer(&background->thread, g_thread_unref);
     event_free(background->finished);
     g_atomic_rc_box_release_full(background, clear);

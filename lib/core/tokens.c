@@ -170,11 +170,12 @@ static struct token *make_room(size_t json_length, char **text)
 {
     static _Thread_local struct token *tokens;
     static _Thread_local size_t room_for_length;
+    static GPrivate owner = G_PRIVATE_INIT(g_free); /* until the thread ends */
 
     if (json_length >= room_for_length) {
         room_for_length = 2 * json_length + 1;
-        g_free(tokens);
         tokens = g_malloc(room_for_length * (sizeof *tokens + 1));
+        g_private_replace(&owner, tokens);
     }
     *text = (char *)(tokens + room_for_length);
     return tokens;

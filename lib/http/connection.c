@@ -25,6 +25,7 @@ struct connections {
     struct event *on_ready, *next_run, *tick, *on_parked_ready;
     GQueue polled, parked, abandoned; /* of requests; the last have lost their connection, and await their reply */
     int parked_sockets;               /* an epoll set, since libevent's EV_CLOSED misses a reset */
+    _Atomic int arriving;
     bool has_moved, is_running, ends_keep_alive, is_closing;
 };
 
@@ -44,6 +45,12 @@ static void note_movement(struct connections *all)
     all->has_moved = true;
     if (!all->is_running)
         event_active(all->next_run, EV_TIMEOUT, 0);
+}
+
+static void set_arriving(struct http_request *request, bool is_arriving)
+{
+    request->all->arriving += is_arriving - request->is_arriving;
+    request->is_arriving = is_arriving;
 }
 
 static void renew_deadline(struct http_request *request)
@@ -99,6 +106,7 @@ static void tell_of_hang_up(struct http_request *request)
 
 static void request_free(struct http_request *request)
 {
+    set_arriving(request, false);
     move_to(request, NULL);
     event_free(request->timer);
     g_string_free(request->body, TRUE);
@@ -150,6 +158,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         request->link.data = request;
         request->body = g_string_new(NULL);
         request->timer = evtimer_new(all->loop, on_timer, request);
+        set_arriving(request, true);
         renew_deadline(request);
         timer_start(request->timer, all->timeout_ms);
     } else if (request->phase == PHASE_HANDLER) {
@@ -169,6 +178,7 @@ static void *on_request_line(void *context, const char *target, struct MHD_Conne
 
     if (request->phase == PHASE_REQUEST_LINE) {
         renew_deadline(request);
+        set_arriving(request, true);
         request->phase = PHASE_HEADERS;
     }
     return request;
@@ -206,6 +216,7 @@ static void hand_over(struct http_request *request, const char *method, const ch
     move_to(request, &request->all->polled);
     request->phase = PHASE_HANDLER;
     request->all->on_request(request, method, target, request->all->context);
+    set_arriving(request, false);
     if (request->body->allocated_len > SMALL_BODY_BYTES) {
         g_string_free(request->body, TRUE);
         request->body = g_string_new(NULL);
@@ -327,10 +338,17 @@ static void on_parked_ready(evutil_socket_t sockets, short what, void *context)
     }
 }
 
-void connections_add(struct connections *all, int socket, const struct sockaddr *peer, socklen_t peer_length)
+void connections_add(struct connections *all, int socket)
 {
-    MHD_add_connection(all->daemon, socket, peer, peer_length);
+    const struct sockaddr peer = { AF_UNSPEC }; /* nothing here asks who it is */
+
+    MHD_add_connection(all->daemon, socket, &peer, sizeof peer);
     note_movement(all);
+}
+
+bool connections_are_arriving(const struct connections *all)
+{
+    return all->arriving > 0;
 }
 
 void connections_end_keep_alive(struct connections *all)

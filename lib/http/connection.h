@@ -27,6 +27,7 @@ struct http_request {
     struct MHD_Connection *connection; /* NULL if it closed while the handler had the request */
     int socket;
     enum phase phase;
+    bool is_arriving; /* from connecting, or a later request's first line, until the handler has it */
     struct event *timer;
     int64_t deadline_ms;
 
@@ -53,7 +54,10 @@ struct connections *connections_new(struct event_base *loop, int64_t timeout_ms,
 void connections_free(struct connections *all);
 
 /* Takes `socket`. */
-void connections_add(struct connections *all, int socket, const struct sockaddr *peer, socklen_t peer_length);
+void connections_add(struct connections *all, int socket);
+
+/* Any thread may ask. */
+bool connections_are_arriving(const struct connections *all);
 
 /* From now on, each reply closes its connection. */
 void connections_end_keep_alive(struct connections *all);

@@ -19,7 +19,11 @@ struct http_server {
     struct evconnlistener *listener;
     struct event *resume_accepting;
     struct outage accept_outage;
+    deal_callback *deal;
+    void *deal_context;
+
     struct connections *connections;
+    int64_t timeout_ms;
     struct access access;
     const struct route *routes;
     void *context;
@@ -35,9 +39,12 @@ static void on_request(struct http_request *request, const char *method, const c
 static void on_accept(struct evconnlistener *listener, evutil_socket_t socket, struct sockaddr *peer, int peer_length,
                       void *context)
 {
-    const struct http_server *server = context;
+    struct http_server *server = context;
 
-    connections_add(server->connections, socket, peer, peer_length);
+    if (server->deal)
+        server->deal(socket, server->deal_context);
+    else
+        http_server_adopt(server, socket);
 }
 
 /* Out of descriptors, accept would fail again at once, for ever. */
@@ -124,11 +131,10 @@ static bool may_listen(const struct access *access, int socket, const char *name
     return false;
 }
 
-static bool start_listening(struct http_server *server, struct event_base *loop, int64_t timeout_ms, int socket,
-                            const char *name)
+static bool start_listening(struct http_server *server, struct event_base *loop, int socket, const char *name)
 {
     bound_buffers(socket);
-    server->connections = connections_new(loop, timeout_ms, on_request, server);
+    server->connections = connections_new(loop, server->timeout_ms, on_request, server);
     if (server->connections && evutil_make_socket_nonblocking(socket) == 0)
         server->listener =
             evconnlistener_new(loop, on_accept, server, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, BACKLOG, socket);
@@ -146,11 +152,12 @@ struct http_server *http_server_on_socket(struct event_base *loop, const struct 
 {
     struct http_server *server = g_new0(struct http_server, 1);
 
+    server->timeout_ms = config->idle_timeout_ms;
     server->routes = routes;
     server->context = context;
     raise_descriptor_limit();
     if (access_init(&server->access, config, routes) && may_listen(&server->access, socket, name) &&
-        start_listening(server, loop, config->idle_timeout_ms, socket, name))
+        start_listening(server, loop, socket, name))
         return server;
     close(socket);
     http_server_free(server);
@@ -170,12 +177,43 @@ struct http_server *http_server_new(struct event_base *loop, const struct http_c
     return server;
 }
 
+void http_server_deal(struct http_server *server, deal_callback *deal, void *context)
+{
+    server->deal = deal;
+    server->deal_context = context;
+}
+
+void http_server_adopt(struct http_server *server, int socket)
+{
+    connections_add(server->connections, socket);
+}
+
+struct http_server *http_server_new_like(const struct http_server *model, struct event_base *loop, void *context)
+{
+    struct http_server *server = g_new(struct http_server, 1);
+
+    *server = (struct http_server){
+        .timeout_ms = model->timeout_ms, .access = model->access, .routes = model->routes, .context = context
+    };
+    server->connections = connections_new(loop, server->timeout_ms, on_request, server);
+    if (!server->connections) {
+        log_error("could not serve on another thread: %s", g_strerror(errno));
+        g_clear_pointer(&server, g_free);
+    }
+    return server;
+}
+
 void http_server_stop_listening(struct http_server *server)
 {
     g_clear_pointer(&server->resume_accepting, event_free);
     g_clear_pointer(&server->listener, evconnlistener_free);
     if (server->connections)
         connections_end_keep_alive(server->connections);
+}
+
+bool http_server_expects_request(const struct http_server *server)
+{
+    return connections_are_arriving(server->connections);
 }
 
 void http_server_free(struct http_server *server)

@@ -11,4 +11,5 @@ struct http_config {
     char *read_token_file;     /* opens those of HTTP_ACCESS_READ; or NULL */
     const char *own_token_key; /* NULL; or the setting that token_file came from, which even loopback then needs */
     int64_t idle_timeout_ms, max_waiting;
+    int64_t threads; /* the front's; 0 to fit the cores */
 };

@@ -47,9 +47,11 @@ TRIALS = {
     "many-refusals/orderq": partial(drain.refusals, count=BACKLOG),
     "draw/orderq": partial(draws.draw, count=1_000_000, units=1000),
     "http-open/orderq": partial(fronts.orderq, stock=AMPLE_STOCK),
+    "http-open/one-thread": partial(fronts.orderq, stock=AMPLE_STOCK, http_threads=1),
     "http-open/node": partial(fronts.node, stock=AMPLE_STOCK),
     "http-open/nginx-lua": partial(fronts.nginx_lua, stock=AMPLE_STOCK),
     "http-sold-out/orderq": partial(fronts.orderq, stock=0),
+    "http-sold-out/one-thread": partial(fronts.orderq, stock=0, http_threads=1),
     "http-sold-out/node": partial(fronts.node, stock=0),
     "http-sold-out/nginx-lua": partial(fronts.nginx_lua, stock=0),
     "http-sold-out/nginx-return": fronts.nginx_return,
@@ -123,6 +125,8 @@ TARGETS = [
       for peer in ("node", "nginx-lua")
       for figure, relation, bound in (("rate", ">=", times), ("p99_ms", "<", 1))),
     Target("http-sold-out", "http-sold-out/orderq", "rate", ">=", 0.85, "http-sold-out/nginx-return"),
+    *(Target("threads", f"{name}/orderq", "rate", ">=", 0.95, f"{name}/one-thread")
+      for name in ("http-open", "http-sold-out")),
     Target("wait-1", "wait-1/orderq", "median_ms", "<=", 2, "wait-1/in-memory"),
     Target("wait-200", "wait-200/orderq", "rate", ">=", 1.5, "wait-200/in-memory"),
     Target("wait-200", "wait-200/orderq", "rate", ">=", 15, "wait-200/bullmq"),

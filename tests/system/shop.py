@@ -35,11 +35,12 @@ def json_lines(intents):
 class Daemon:
     """A running program, with its output in a file. Those that listen have a port."""
 
-    def __init__(self, command, environment, log_path, port=None):
+    def __init__(self, command, environment, log_path, port=None, **options):
         self.log_path = log_path
         self.port = port
         with open(log_path, "wb") as log:
-            self.process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self.process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                                            **options)
         if port:
             eventually(lambda: not self.is_running() or is_listening(port), what="the program listens")
             assert self.is_running(), self.log()

@@ -317,7 +317,7 @@ def test_the_front_refuses_to_start_unguarded_or_on_a_port_in_use(shop, token_fi
 
 
 def test_requests_that_arrive_together_share_a_script_call(shop, connect):
-    front = shop.front()
+    front = shop.front(http_threads=1)
     connections = [connect(front) for _ in range(100)]
     for connection in connections:
         connection.sendall(post_bytes(intent("warm")))
@@ -348,7 +348,7 @@ def test_beyond_max_waiting_a_request_is_answered_at_once(shop, connect):
 @pytest.mark.parametrize("leave", [socket.socket.close, reset])
 def test_a_client_that_leaves_gives_up_its_place_and_keeps_its_intent(shop, connect, leave):
     shop.add_goods()
-    front = shop.front(http_max_waiting=40)
+    front = shop.front(http_threads=1, http_max_waiting=40)
     assert front.post(intent("warm"), wait=0.05).status == 202  # opens both connections to Redis
     at_rest = count_descriptors(front)
     clients = [connect(front, post_bytes(each, "?wait=300")) for each in intents(40)]
@@ -486,7 +486,7 @@ def test_ten_thousand_wait_at_once_and_all_are_answered_on_stopping(shop, connec
 
 
 def test_silent_and_trickling_clients_are_cut_off_but_a_waiting_one_is_not(shop, connect):
-    front = shop.front(http_idle_timeout="1s")
+    front = shop.front(http_threads=1, http_idle_timeout="1s")
     assert front.post(intent("warm"), wait=0.05).status == 202  # opens both connections to Redis
     at_rest = count_descriptors(front)
     waiting = connect(front, post_bytes(intent("a"), "?wait=3"))
@@ -507,7 +507,7 @@ def test_silent_and_trickling_clients_are_cut_off_but_a_waiting_one_is_not(shop,
 
 
 def test_a_client_that_does_not_take_its_replies_is_cut_off(shop, connect):
-    front = shop.front(http_idle_timeout="1s")
+    front = shop.front(http_threads=1, http_idle_timeout="1s")
     assert front.post(intent("warm")).status == 202
     at_rest = count_descriptors(front)
     send_until_stuck(connect(front), b"GET /metrics HTTP/1.1\r\n\r\n" * 1000)
@@ -540,7 +540,7 @@ def test_stopping_finishes_a_request_that_redis_has_not_answered(shop, connect):
 
 
 def test_running_out_of_descriptors_is_survived(shop, connect):
-    front = shop.front()
+    front = shop.front(http_threads=1)
     early = connect(front, post_bytes(intent("a")))
     assert read_reply(early)["status"] == "queued"
     limit = count_descriptors(front) + 10
