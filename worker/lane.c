@@ -14,6 +14,7 @@
 
 #define LOCK_TRIES_BEFORE_LOGGING 3
 #define LONGEST_TURN_WAIT_MS 32
+#define RECALL_MS 1000
 
 static void drop_batch(struct lane *lane)
 {
@@ -69,6 +70,29 @@ static void on_picked(enum store_outcome outcome, void *context)
     lane_enter(lane, LANE_READING_SUPPLIES);
 }
 
+/* While everybody wins, the write checks all that a reading would tell, so the last batch's will do. What older batches
+ * ask of a group takes a new one. */
+static bool decide_by_recall(struct lane *lane)
+{
+    struct batch *batch = lane->batch;
+    const struct catalog *latest = &lane->worker->pool->latest;
+
+    if (batch->catalog.read_ms || lane->checks_ids || lane->checks_holdings ||
+        monotonic_ms() > latest->read_ms + RECALL_MS || (batch->older_count && g_hash_table_size(latest->groups)) ||
+        !catalog_recall(&batch->catalog, latest))
+        return false;
+    lane->write_size.last = decide(batch, lane->write_size.limit);
+    return lane->write_size.last && only_takes_units(batch) && spares_those_ahead(batch);
+}
+
+static void on_turn(enum turn turn, void *lane)
+{
+    if (turn == TURN_KNOWN)
+        lane_enter(lane, decide_by_recall(lane) ? LANE_WRITING : LANE_READING_SUPPLIES);
+    else
+        lane_enter(lane, LANE_HANDING_BACK);
+}
+
 static void begin_batch(struct lane *lane, const struct fetch *fetch)
 {
     struct pool *pool = lane->worker->pool;
@@ -83,7 +107,10 @@ static void begin_batch(struct lane *lane, const struct fetch *fetch)
     timer_start(lane->renewal, RENEW_LEASE_EVERY_MS);
 
     /* With nobody ahead and nobody behind, there is nothing to learn or to tell. */
-    lane_enter(lane, !fetch->older[0] && fetch->left_in_queue == 0 ? LANE_READING_SUPPLIES : LANE_TAKING_TURN);
+    if (!fetch->older[0] && fetch->left_in_queue == 0)
+        on_turn(TURN_KNOWN, lane);
+    else
+        lane_enter(lane, LANE_TAKING_TURN);
 }
 
 static void on_fetched(const struct fetch *fetch, void *context)
@@ -98,13 +125,10 @@ static void on_fetched(const struct fetch *fetch, void *context)
 
     if (fetch->left_in_queue > 0 || fetch->taken_over)
         pool_wake_lane(pool);
-    else if (fetch->outcome == FETCH_MADE || fetch->outcome == FETCH_NO_WORK)
+    else if (fetch->outcome == FETCH_MADE)
+        pool_gather(pool);
+    else if (fetch->outcome == FETCH_NO_WORK)
         pool_await_intent(pool);
-}
-
-static void on_turn(enum turn turn, void *lane)
-{
-    lane_enter(lane, turn == TURN_KNOWN ? LANE_READING_SUPPLIES : LANE_HANDING_BACK);
 }
 
 static void decide_and_write(struct lane *lane)

@@ -7,6 +7,7 @@
 
 #define LOOK_AGAIN_MS 500 /* for a lapsed batch, the end of a pause, or a Redis that is back */
 #define POLL_MS 50        /* in place of a blocking pop that Redis refuses */
+#define GATHER_MS 5
 #define KEEP_CHECKING_MS 5000
 #define LOG_TAKEOVERS_EVERY_MS 5000
 
@@ -67,6 +68,11 @@ static void on_intent_seen(int64_t blocked, void *context)
         timer_start(pool->timer, POLL_MS);
 }
 
+void pool_gather(struct pool *pool)
+{
+    timer_start(pool->timer, GATHER_MS);
+}
+
 void pool_await_intent(struct pool *pool)
 {
     if (pool->is_awaiting || pool->stopping)
@@ -89,8 +95,11 @@ void pool_note_takeover(struct pool *pool, int queued_count)
         log_info("took over a batch of %d that was left unfinished", queued_count);
 }
 
-void pool_note_settled(struct pool *pool, const struct batch *batch)
+void pool_note_settled(struct pool *pool, struct batch *batch)
 {
+    catalog_clear(&pool->latest);
+    pool->latest = batch->catalog;
+    catalog_init(&batch->catalog);
     if (batch->repeat_count)
         pool->check_ids_until_ms = monotonic_ms() + KEEP_CHECKING_MS;
     if (batch->returning_buyer_count)
@@ -131,6 +140,7 @@ struct pool *pool_new(struct worker *worker)
     struct pool *pool = g_new0(struct pool, 1);
 
     pool->worker = worker;
+    catalog_init(&pool->latest);
     pool->timer = evtimer_new(worker->loop, on_timer, pool);
     pool->lanes = g_new0(struct lane, worker->config->worker.lanes);
     pool->blocking_queue = queue_new(worker->loop, &worker->config->redis, &worker->config->queue);
@@ -159,6 +169,7 @@ void pool_free(struct pool *pool)
     FOR_EACH_LANE (lane, pool)
         lane_clear(lane);
     g_clear_pointer(&pool->blocking_queue, queue_free);
+    catalog_clear(&pool->latest);
     event_free(pool->timer);
     g_free(pool->lanes);
     g_free(pool);

@@ -18,6 +18,7 @@ struct pool {
      * it has been seen lately. */
     int64_t check_ids_until_ms, check_holdings_until_ms;
 
+    struct catalog latest; /* of the batch that was settled last */
     int64_t quiet_until_ms;
 };
 
@@ -39,6 +40,10 @@ void pool_want_entries(struct pool *pool, struct draw_turn turn);
 /* Whether that is wanted, and no lane is at it. */
 bool pool_needs_list_lane(const struct pool *pool);
 
+/* Leaves new intents for a moment to the lane that has just emptied the queue. A batch has a cost of its own, so many
+ * small ones side by side would keep buyers waiting longer. */
+void pool_gather(struct pool *pool);
+
 /* Wakes a lane when an intent arrives. */
 void pool_await_intent(struct pool *pool);
 
@@ -55,5 +60,5 @@ void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *
 
 /* From the lanes. */
 void pool_note_takeover(struct pool *pool, int queued_count);
-void pool_note_settled(struct pool *pool, const struct batch *batch);
+void pool_note_settled(struct pool *pool, struct batch *batch); /* takes its catalog */
 void pool_note_stopped(struct pool *pool);

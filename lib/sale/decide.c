@@ -269,3 +269,16 @@ bool spares_those_ahead(const struct batch *batch)
     }
     return true;
 }
+
+bool only_takes_units(const struct batch *batch)
+{
+    FOR_EACH_DECISION (decision, batch) {
+        if (decision->reply.intent && decision->reply.status != STATUS_ACCEPTED)
+            return false;
+    }
+    FOR_EACH_SUPPLY (supply, &batch->catalog) {
+        if (!supply->taken)
+            return false;
+    }
+    return true;
+}

@@ -17,3 +17,6 @@ bool decide_alone(struct batch *batch, struct queued_intent *queued);
  * standby before them. Until they do,
  * committing them could put a later buyer before an earlier one. The write checks this again. */
 bool spares_those_ahead(const struct batch *batch);
+
+/* Whether every decision is an order and every supply is drawn on, so that the write checks all that was assumed. */
+bool only_takes_units(const struct batch *batch);

@@ -49,6 +49,39 @@ struct supply *catalog_get(struct catalog *catalog, bool is_group, const char *i
     return supply;
 }
 
+static void recall_supply(struct supply *supply, const struct supply *known)
+{
+    supply->exists = true;
+    supply->units_left = known->units_left;
+    supply->per_user_limit = known->per_user_limit;
+    supply->rules_digest = known->rules_digest;
+    supply->revision = known->revision;
+}
+
+bool catalog_recall(struct catalog *catalog, const struct catalog *earlier)
+{
+    guint goods_count = catalog->supplies->len; /* groups come after */
+
+    for (guint i = 0; i < goods_count; i++) {
+        struct supply *goods = catalog->supplies->pdata[i];
+        const struct supply *known = catalog_find(earlier, false, goods->id);
+
+        if (!known || !known->exists || known->offer.standby || known->offer.draw.at_ms != NO_TIME)
+            return false;
+        recall_supply(goods, known);
+        goods->offer = known->offer;
+        goods->offer.price = catalog_copy(catalog, known->offer.price);
+        goods->offer.currency = catalog_copy(catalog, known->offer.currency);
+        for (int n = 0; n < known->offer.group_count; n++) {
+            goods->offer.groups[n] = catalog_get(catalog, true, known->offer.groups[n]->id);
+            recall_supply(goods->offer.groups[n], known->offer.groups[n]);
+        }
+    }
+    catalog->epoch = earlier->epoch;
+    catalog->read_ms = earlier->read_ms;
+    return true;
+}
+
 void changes_init(struct changes *changes)
 {
     *changes = (struct changes){ .after_goods = g_strdup(""), .after_group = g_strdup("") };

@@ -60,7 +60,8 @@ struct catalog {
     GPtrArray *supplies;
     GHashTable *goods, *groups; /* by id */
     GStringChunk *strings;
-    int64_t epoch; /* of the server that they were read from. Revisions compare only within one. */
+    int64_t epoch;   /* of the server that they were read from. Revisions compare only within one. */
+    int64_t read_ms; /* on the monotonic clock */
 };
 
 void catalog_init(struct catalog *catalog);
@@ -74,6 +75,9 @@ struct supply *catalog_get(struct catalog *catalog, bool is_group, const char *i
 
 /* Lasts as long as the catalog. NULL stays NULL. */
 const char *catalog_copy(struct catalog *catalog, const char *text);
+
+/* Fills in the goods and their groups from an earlier reading. Fails if that lacks one, or one takes entries. */
+bool catalog_recall(struct catalog *catalog, const struct catalog *earlier);
 
 #define FOR_EACH_SUPPLY(each, catalog)                                                                                 \
     for (struct supply **each##_at = (struct supply **)(catalog)->supplies->pdata, *each; (each = *each##_at);         \

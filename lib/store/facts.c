@@ -120,6 +120,7 @@ static enum store_outcome take_supplies(const struct rows *rows, const struct st
 {
     struct catalog *catalog = request->subject;
 
+    catalog->read_ms = monotonic_ms();
     FOR_EACH_SUPPLY (supply, catalog)
         supply->exists = false;
     for (int row = 0; row < rows_count(rows); row++)

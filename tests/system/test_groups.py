@@ -292,3 +292,26 @@ def test_opposite_baskets_cancels_expiry_and_goods_apply_never_deadlock(shop):
     assert len(shop.winners()) == 6000
     assert {"cancelled", "expired"} <= {status for status, in shop.sql("SELECT status FROM orderq.orders")}
     shop.check_books(A=10 ** 5, B=10 ** 5, C=10 ** 5)
+
+
+@pytest.mark.parametrize("change, expected", [
+    ("UPDATE orderq.goods SET price = 90", ("accepted", "90")),
+    ("UPDATE orderq.goods SET on_sale = false", ("not_on_sale", None)),
+    ("UPDATE orderq.goods SET stock = 0", ("sold_out", None)),
+    ("UPDATE orderq.groups SET offered = 3", ("sold_out", None)),
+    ("UPDATE orderq.goods SET draw_at = now() + '1 hour'", ("entered", None)),
+])
+def test_a_change_between_two_quick_batches_is_obeyed(hall, change, expected):
+    hall.worker()
+    decide(hall, [intent("a", goods="adult", quantity=3)], status=0)
+    hall.sql(change)
+    hall.lpush([intent("b", goods="adult")])
+    reply = eventually(lambda: hall.result("b"))
+    assert (reply["status"], reply.get("price")) == expected
+
+
+def test_room_made_between_two_quick_batches_is_sold(hall):
+    hall.worker()
+    decide(hall, [intent(id, goods="adult", quantity=2) for id in "ab"], status=0)
+    hall.sql("UPDATE orderq.groups SET offered = 5")
+    assert statuses(decide_past_the_gate(hall, [intent("c", goods="adult")])) == ["accepted"]
