@@ -32,7 +32,8 @@ install_compressed(${PROJECT_BINARY_DIR}/orderq.yaml.5 orderq.yaml.5 ${CMAKE_INS
 # The units name their programs by full path, which is not known before `cmake --install --prefix`.
 set(install_units [[
     get_filename_component(bin "@CMAKE_INSTALL_BINDIR@" ABSOLUTE BASE_DIR "${CMAKE_INSTALL_PREFIX}")
-    foreach(unit orderq-api.service orderq-producer.service orderq-worker.service orderq-worker@.service)
+    foreach(unit orderq-api.service orderq-producer.service orderq-producer.socket
+                 orderq-worker.service orderq-worker@.service)
         file(READ "@PROJECT_SOURCE_DIR@/systemd/${unit}" text)
         string(REPLACE "=/usr/bin/" "=${bin}/" text "${text}")
         file(WRITE "@PROJECT_BINARY_DIR@/${unit}" "${text}")
