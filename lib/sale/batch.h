@@ -3,6 +3,7 @@
  * The queue fills a batch in, the store adds facts, `decide` decides, the store commits, and the queue publishes. */
 #pragma once
 
+#include "sale/pseudonym.h"
 #include "sale/reply.h"
 #include "sale/supply.h"
 
@@ -114,11 +115,13 @@ static inline bool awaits_commit(const struct queued_intent *queued)
     return !queued->fault && !queued->decision->is_committed && queued->decision->reply.intent == &queued->intent;
 }
 
-/* Once the batch is settled: whether it becomes a dead letter, being invalid or in conflict with its id's first use. */
+/* Once the batch is settled: whether it becomes a dead letter, being invalid or in conflict with its id's first use.
+ * The replay of an erased buyer's intent does not, or the letter would bring their id back. */
 static inline bool is_dead_letter(const struct queued_intent *queued)
 {
     return queued->fault || (!queued->is_copy && queued->decision->reply.intent != &queued->intent &&
-                             !is_same_purchase(queued->decision->reply.intent, &queued->intent));
+                             !is_same_purchase(queued->decision->reply.intent, &queued->intent) &&
+                             !is_pseudonym(queued->decision->reply.intent->user_id));
 }
 
 typedef struct batch batch_handle;

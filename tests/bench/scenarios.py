@@ -9,6 +9,7 @@ import drain
 import draws
 import fronts
 import latency
+import pruning
 import pushes
 import upkeep
 import waits
@@ -77,12 +78,13 @@ TRIALS = {
     "feed/short": partial(after_sale.catch_up, count=1000),
     "hot/without-feed": partial(after_sale.drain_without_feed, count=BACKLOG),
     "expiry/orderq": partial(upkeep.expiry, count=100_000),
+    "prune/orderq": partial(pruning.prune, count=LARGE_BACKLOG),
     "apply/orderq": partial(upkeep.goods_apply, count=10_000),
     "idle/orderq": partial(upkeep.idle, goods=10_000),
 }
 
 # Long enough to be steady, and too long to repeat.
-RUN_ONCE = {"feed/orderq", "large/orderq", "large/batched", "draw/orderq", "idle/orderq"}
+RUN_ONCE = {"prune/orderq", "feed/orderq", "large/orderq", "large/batched", "draw/orderq", "idle/orderq"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -145,6 +147,7 @@ TARGETS = [
     Target("feed-cost", "hot/orderq", "rate", ">", 0.97, "hot/without-feed"),
     Target("expiry", "expiry/orderq", "chore_s", "<", 5),
     Target("audit", "large/orderq", "chore_s", "<", 20),
+    Target("prune", "prune/orderq", "chore_s", "<", 60),
     Target("apply", "apply/orderq", "chore_s", "<", 2),
     Target("idle", "idle/orderq", "core_percent", "<", 3),
 ]

@@ -19,7 +19,8 @@ WITH held AS (
     UNION ALL
     SELECT 'sold_mismatch', 'goods ' || id,
            format('sold is %s, but pending and paid orders hold %s units', sold, coalesce(units, 0))
-    FROM orderq.goods LEFT JOIN held ON goods_id = id WHERE sold <> coalesce(units, 0)
+           || CASE WHEN pruned_sold <> 0 THEN format(', and pruned ones held %s', pruned_sold) ELSE '' END
+    FROM orderq.goods LEFT JOIN held ON goods_id = id WHERE sold <> coalesce(units, 0) + pruned_sold
 
     UNION ALL
     SELECT 'missing_goods', 'goods ' || goods_id, format('it has no row, but %s orders name it', count(*))

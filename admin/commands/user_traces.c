@@ -1,0 +1,231 @@
+#include "admin/commands/user_traces.h"
+
+#include "core/clock.h"
+#include "queue/dead.h"
+#include "queue/erase.h"
+#include "queue/results.h"
+#include "sale/pseudonym.h"
+#include "store/facts.h"
+
+#define BATCH_WAIT_MS 10000
+#define BATCH_POLL_MS 20
+
+struct batch_watch {
+    struct session *session;
+    GStrv first_seen;
+};
+
+static void on_batches(const char *const *names, void *context)
+{
+    struct batch_watch *watch = context;
+    int64_t left = names ? 0 : QUEUE_UNCONFIRMED;
+
+    if (!watch->first_seen)
+        watch->first_seen = g_strdupv((char **)names);
+    for (; names && *names; names++)
+        left += g_strv_contains((const char *const *)watch->first_seen, *names);
+    session_answer(left, watch->session);
+}
+
+/* A worker may have read the buyer's decisions before they were erased, and be about to store them. Returns how many of
+ * the batches that are out now stay out too long, or QUEUE_UNCONFIRMED. */
+static int64_t await_batches(struct session *session)
+{
+    struct batch_watch watch = { session, NULL };
+    int64_t deadline_ms = monotonic_ms() + BATCH_WAIT_MS, left;
+
+    for (;; g_usleep(BATCH_POLL_MS * G_TIME_SPAN_MILLISECOND)) {
+        queue_list_batches(session->queue, on_batches, &watch);
+        if ((left = session_await(session)) <= 0 || monotonic_ms() >= deadline_ms)
+            break;
+    }
+    g_strfreev(watch.first_seen);
+    return left;
+}
+
+/* Also if it is otherwise no intent. */
+static bool names_user(struct span json, const char *user_id)
+{
+    g_autofree char *fault = NULL;
+    const struct token *object = tokens_read(json, &fault);
+    const struct token *user = object && object->kind == TOKEN_OBJECT ? token_member(object, "user_id") : NULL;
+
+    return user && (user->kind == TOKEN_STRING || user->kind == TOKEN_NUMBER) && span_equals(user->text, user_id);
+}
+
+struct result_scan {
+    struct traces *traces;
+    char *cursor;
+    GHashTable *replies;    /* the buyer's on this page, by id */
+    GHashTable *pseudonyms; /* what the log has for those, by id */
+    bool is_renewed;
+};
+
+static void on_results(const struct span *replies, int count, const char *next, void *context)
+{
+    struct result_scan *scan = context;
+
+    for (int i = 0; i < count; i++) {
+        g_autoptr(json_t) reply = names_user(replies[i], scan->traces->user_id)
+                                      ? json_loadb(replies[i].bytes, replies[i].length, 0, NULL)
+                                      : NULL;
+
+        if (member_text(reply, "id"))
+            g_hash_table_replace(scan->replies, g_strdup(member_text(reply, "id")),
+                                 g_strndup(replies[i].bytes, replies[i].length));
+    }
+    g_free(scan->cursor);
+    scan->cursor = g_strdup(next);
+    session_answer(count, scan->traces->session);
+}
+
+static void on_decision(const struct reply *logged, void *context)
+{
+    struct result_scan *scan = context;
+    const struct intent *intent = logged->intent;
+
+    if (g_str_equal(intent->user_id, scan->traces->user_id)) {
+        g_hash_table_remove(scan->replies, intent->id);
+        scan->is_renewed = true;
+    } else if (is_pseudonym(intent->user_id)) {
+        g_hash_table_replace(scan->pseudonyms, g_strdup(intent->id), g_strdup(intent->user_id));
+    }
+}
+
+static bool read_pseudonyms(struct result_scan *scan)
+{
+    struct database *database = scan->traces->database;
+    guint count;
+    g_autofree void **ids = g_hash_table_get_keys_as_array(scan->replies, &count);
+    struct decision_search search = { &(GPtrArray){ ids, count }, .on_found = on_decision, .context = scan };
+
+    store_find_decisions(database->store, &search, database_answer, database);
+    return database_await(database);
+}
+
+static char *with_pseudonym(const char *json, const char *pseudonym)
+{
+    g_autoptr(json_t) reply = json_loads(json, 0, NULL);
+
+    json_object_set_new(reply, "user_id", json_string(pseudonym));
+    json_object_del(reply, "error");
+    return json_dumps(reply, JSON_COMPACT);
+}
+
+/* They are kept, since the gate might take a winner without a result for a loser. */
+static bool replace_results(struct result_scan *scan)
+{
+    struct traces *traces = scan->traces;
+    g_autoptr(GPtrArray) triples = g_ptr_array_new_with_free_func(g_free);
+    GHashTableIter each;
+    void *id, *reply;
+
+    for (g_hash_table_iter_init(&each, scan->replies); g_hash_table_iter_next(&each, &id, &reply);) {
+        const char *logged = g_hash_table_lookup(scan->pseudonyms, id);
+
+        g_ptr_array_add(triples, g_strdup(id));
+        g_ptr_array_add(triples, g_strdup(reply));
+        g_ptr_array_add(triples, with_pseudonym(reply, logged ? logged : traces->pseudonym));
+    }
+    queue_replace_results(traces->session->queue, triples, session_answer, traces->session);
+
+    int64_t replaced = session_await(traces->session);
+    traces->results += MAX(replaced, 0);
+    scan->is_renewed |= replaced < g_hash_table_size(scan->replies);
+    return replaced != QUEUE_UNCONFIRMED;
+}
+
+static enum traces_end erase_page(struct result_scan *scan)
+{
+    g_hash_table_remove_all(scan->replies);
+    g_hash_table_remove_all(scan->pseudonyms);
+    queue_scan_results(scan->traces->session->queue, scan->cursor, on_results, scan);
+    if (session_await(scan->traces->session) == QUEUE_UNCONFIRMED)
+        return TRACES_REDIS_FAILED;
+    if (g_hash_table_size(scan->replies) == 0)
+        return TRACES_GONE;
+    if (!read_pseudonyms(scan))
+        return TRACES_POSTGRES_FAILED;
+    return replace_results(scan) ? TRACES_GONE : TRACES_REDIS_FAILED;
+}
+
+static enum traces_end erase_results(struct traces *traces)
+{
+    g_autoptr(GHashTable) replies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) pseudonyms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    struct result_scan scan = { traces, NULL, replies, pseudonyms, false };
+    enum traces_end end;
+
+    do
+        end = erase_page(&scan);
+    while (end == TRACES_GONE && scan.cursor);
+    g_free(scan.cursor);
+    return end == TRACES_GONE && scan.is_renewed ? TRACES_RENEWED : end;
+}
+
+struct letter_scan {
+    struct traces *traces;
+    char last_id[DEAD_LETTER_ID_SIZE];
+    GPtrArray *ids; /* of the buyer's letters on this page */
+};
+
+static void on_letters(const struct dead_letter *letters, int count, void *context)
+{
+    struct letter_scan *scan = context;
+
+    for (int i = 0; i < count; i++) {
+        if (names_user(letters[i].payload, scan->traces->user_id))
+            g_ptr_array_add(scan->ids, g_strdup(letters[i].id));
+        g_strlcpy(scan->last_id, letters[i].id, sizeof scan->last_id);
+    }
+    session_answer(count, scan->traces->session);
+}
+
+static void on_dropped(int passed, int taken, void *context)
+{
+    struct traces *traces = context;
+
+    traces->dead_letters += taken;
+    session_answer(passed, traces->session);
+}
+
+static bool drop_letters(struct traces *traces)
+{
+    struct session *session = traces->session;
+    g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
+    struct letter_scan scan = { traces, "", ids };
+
+    for (;; g_ptr_array_set_size(ids, 0)) {
+        queue_list_dead(session->queue,
+                        (struct dead_letter_search){ scan.last_id, false, DEAD_LETTERS_A_PAGE, WHOLE_PAYLOAD },
+                        on_letters, &scan);
+        if (session_await(session) <= 0)
+            return session->count == 0;
+        if (ids->len == 0)
+            continue;
+        queue_take_dead(session->queue, (const char *const *)ids->pdata, (int)ids->len, false, on_dropped, traces);
+        if (session_await(session) == QUEUE_UNCONFIRMED)
+            return false;
+    }
+}
+
+static bool clear_short_lived_keys(const struct traces *traces)
+{
+    int64_t cursor = 0;
+
+    do
+        queue_erase_traces(traces->session->queue, traces->user_id, cursor, session_answer, traces->session);
+    while ((cursor = session_await(traces->session)) > 0);
+    return cursor == 0;
+}
+
+enum traces_end erase_traces(struct traces *traces)
+{
+    int64_t stuck_batches = await_batches(traces->session);
+
+    if (stuck_batches == QUEUE_UNCONFIRMED || !drop_letters(traces) || !clear_short_lived_keys(traces))
+        return TRACES_REDIS_FAILED;
+
+    enum traces_end end = erase_results(traces);
+    return end == TRACES_GONE && stuck_batches ? TRACES_IN_FLIGHT : end;
+}
