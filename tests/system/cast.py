@@ -2,18 +2,23 @@
 
 import collections
 import contextlib
+import hashlib
 import itertools
 import json
 
 import psycopg
 import redis
 
+from buying import intents
 from clerk import Clerk, units_of
+from ordering import API_TOKEN, Api
+from servers import eventually
 from shop import basket, intent
 
 PLENTY = 10**9
 REFUSALS = {"sold_out", "limit_reached"}
 RETRIES = {"busy", "unavailable"}
+OPEN = ["entered", "standby"]
 
 
 class Closed(Exception):
@@ -58,6 +63,21 @@ class Actor:
                 raise
             except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction):
                 pass
+
+    def ask_redis(self, has_succeeded):
+        for _ in self.tries():
+            with contextlib.suppress(redis.RedisError):
+                if has_succeeded(self.shop.redis):
+                    return
+
+    def replicas(self):
+        return len(getattr(self.shop.redis_server, "replicas", []))
+
+    def lpush(self, wishes):
+        """They may be queued more than once, but always as a whole, and so in their order."""
+        entries = [json.dumps(wish) for wish in wishes]
+        self.ask_redis(lambda client: client.pipeline(transaction=False).lpush("orderq", *entries)
+                       .wait(self.replicas(), 2000).execute()[1] >= self.replicas())
 
 
 class Buyer(Actor):
@@ -152,23 +172,14 @@ class Crowd(Actor):
                  json.dumps(wave.goods))
         self.sale.offered |= {id: row["stock"] for id, row in wave.goods.items()}
         self.ask_redis(lambda client: client.llen("orderq") < wave.SIZE / 2)
-        (self.push if turn % 2 else self.lpush)(wave)
+        (self.push_wave if turn % 2 else self.lpush_wave)(wave)
         self.waves.append(wave)
 
-    def ask_redis(self, has_succeeded):
-        for _ in self.tries():
-            with contextlib.suppress(redis.RedisError):
-                if has_succeeded(self.shop.redis):
-                    return
-
-    def lpush(self, wave):
-        entries = [json.dumps(wish) for wish in wave.wishes]
-        replicas = len(getattr(self.shop.redis_server, "replicas", []))
-        self.ask_redis(lambda client: client.pipeline(transaction=False).lpush("orderq", *entries)
-                       .wait(replicas, 2000).execute()[1] >= replicas)
+    def lpush_wave(self, wave):
+        self.lpush(wave.wishes)
         self.queued |= {wish["id"] for wish in wave.wishes}
 
-    def push(self, wave):
+    def push_wave(self, wave):
         unanswered = {wish["id"]: wish for wish in wave.wishes}
         for _ in self.tries():
             for reply in self.shop.push(unanswered.values()):
@@ -242,4 +253,193 @@ class Inspector(Actor):
             """), "a buyer is over a limit"
 
 
-EVERYONE = [Crowd, Cashier, Inspector]
+class Storyteller(Actor):
+    """Each turn is a story with a known end, on goods of its own. The sale waits for the last one to be told."""
+
+    pace_seconds = 0.15
+
+    def __init__(self, sale, chance):
+        super().__init__(sale, chance)
+        self.heard = {}
+        self.has_finished = False
+
+    def run(self):
+        with contextlib.suppress(Closed):
+            for turn in itertools.count():
+                self.heard.clear()
+                self.play(turn)
+                if self.sale.winding_down.is_set():
+                    break
+            print(f"the {type(self).__name__} played {turn + 1} turns")
+            self.has_finished = True
+
+    def has_played(self):
+        return self.has_finished
+
+    def hear(self, id, status):
+        def progress(status):
+            return [None, *OPEN].index(status) if status in [None, *OPEN] else len(OPEN) + 1
+
+        earlier = self.heard.get(id)
+        if progress(status) > progress(earlier):
+            self.heard[id] = status
+        elif status != earlier:  # a promoted replica may lag, until it is told again
+            assert self.replicas() and progress(status) < progress(earlier), f"{id} went from {earlier} to {status}"
+
+    def await_results(self, wishes, passing=()):
+        """Returns their statuses in Redis, once each has one that is not `passing`."""
+        ids, statuses = [wish["id"] for wish in wishes], []
+
+        def have_arrived(client):
+            statuses[:] = [json.loads(each or "{}").get("status") for each in client.hmget("{orderq}:results", ids)]
+            for id, status in zip(ids, statuses):
+                self.hear(id, status)
+            return not {None, *passing} & set(statuses)
+
+        self.ask_redis(have_arrived)
+        return statuses
+
+    def check_orders(self, wishes, winners):
+        ordered = self.sql("SELECT intent_id FROM orderq.orders WHERE intent_id = ANY (%s)",
+                           [wish["id"] for wish in wishes])
+        assert {id for id, in ordered} == {wish["id"] for wish in winners}, "the wrong buyers have orders"
+
+
+class Raffle(Storyteller):
+    """Three sizes, one pair each. The draw's time comes while its entries may still be in the queue."""
+
+    def play(self, turn):
+        shoe = f"shoe-{turn}"
+        sizes = {f"{shoe}-{size}": {"stock": 10, "groups": [shoe]} for size in (41, 42, 43)}
+        clerk = Clerk(sizes, {shoe: {"per_user_limit": 1}})
+        wishes = [intent(f"{size}/{buyer}", f"fan-{buyer}", size)
+                  for buyer in range(100) for size in self.chance.sample(list(sizes), 2)]
+        self.sql("INSERT INTO orderq.groups (id, per_user_limit) VALUES (%s, 1) ON CONFLICT DO NOTHING", shoe)
+        self.sql("""INSERT INTO orderq.goods (id, name, price, stock, groups, draw_at)
+                    SELECT id, id, 1, 10, %s, timestamptz '2999-01-01Z' + %s * interval '1 day'
+                    FROM unnest(%s::text[]) AS id ON CONFLICT DO NOTHING""", [shoe], turn, list(sizes))
+        self.sale.offered |= dict.fromkeys(sizes, 10)
+        self.lpush(wishes)
+        self.sql("""UPDATE orderq.goods SET draw_at = now() WHERE id IN (
+                        SELECT id FROM orderq.goods WHERE id = ANY (%s) AND draw_at > '2998-01-01Z'
+                        ORDER BY id FOR NO KEY UPDATE)""", list(sizes))
+        (seed,), = self.sql("SELECT DISTINCT seed FROM orderq.draws JOIN orderq.goods USING (draw_at) "
+                            "WHERE id = ANY (%s)", list(sizes))
+
+        wishes.sort(key=lambda wish: hashlib.sha256((seed + wish["user_id"]).encode()).digest())
+        statuses = self.await_results(wishes, passing=OPEN)
+        for wish, status in zip(wishes, statuses):
+            assert status in clerk.decide(wish), f"the seed {seed} does not give {status} to {wish}"
+        self.check_orders(wishes, [wish for wish, status in zip(wishes, statuses) if status == "accepted"])
+
+
+class Standby(Storyteller):
+    """Units come back by three routes, each with newcomers on its heels. Then the sale ends."""
+
+    ROUTES = ["SELECT orderq.cancel(id) FROM orderq.orders WHERE intent_id = %s || '/0'",
+              """SELECT orderq.pay(id, 'charge'), orderq.refund(id, 'return', true)
+                 FROM orderq.orders WHERE intent_id = %s || '/1'""",
+              "UPDATE orderq.goods SET stock = 3 - sold WHERE id = %s"]
+
+    def play(self, turn):
+        lamp = f"lamp-{turn}"
+        self.sql("""INSERT INTO orderq.goods (id, name, price, stock, standby) VALUES (%s, '', 1, 2, 5)
+                    ON CONFLICT DO NOTHING""", lamp)
+        wishes = intents(9, f"{lamp}/", goods=lamp)
+        self.lpush(wishes)
+        assert self.await_results(wishes) == ["accepted"] * 2 + ["standby"] * 5 + ["sold_out"] * 2
+
+        for number, route in enumerate(self.chance.sample(self.ROUTES, 3)):
+            self.sql(route, lamp)
+            wishes += intents(5, f"{lamp}/late-{number}-", goods=lamp)
+            self.lpush(wishes[-5:])
+        self.await_results(wishes[:5], passing=OPEN)
+        self.await_results(wishes)
+        self.sql("UPDATE orderq.goods SET ends_at = now() WHERE id = %s", lamp)
+        assert self.await_results(wishes, passing=OPEN) == ["accepted"] * 5 + ["sold_out"] * (len(wishes) - 5)
+        self.check_orders(wishes, wishes[:5])
+        self.sale.offered[lamp] = 3
+
+
+class Returns(Storyteller):
+    """Extends a hold, which for sandals races with expiry, pays, and refunds in two parts, the first with restock."""
+
+    GOODS = {"boot": {"stock": PLENTY, "pay_within": "1 hour"}, "sandal": {"stock": PLENTY, "pay_within": "500 ms"}}
+
+    def __init__(self, sale, chance):
+        super().__init__(sale, chance)
+        Clerk(self.GOODS, {}).stock_up(self.shop)
+        self.kept = dict.fromkeys(self.GOODS, 0)
+
+    def play(self, turn):
+        goods = list(self.GOODS)[turn % 2]
+        wish = intent(f"return-{turn}", goods=goods, quantity=3)
+        self.lpush([wish])
+        assert self.await_results([wish]) == ["accepted"]
+
+        def call(function, *arguments):
+            return self.sql(f"SELECT orderq.{function} FROM orderq.orders WHERE intent_id = %s", *arguments,
+                            wish["id"])[0][0]
+
+        first_part = "refund(id, 'first', true, %s::jsonb)", json.dumps([{"goods_id": goods, "quantity": 1}])
+        answers = [call("extend(id, '2 hours')"), call("pay(id, 'charge', 597)"), call(*first_part), call(*first_part),
+                   call("refund(id, 'rest', false)"), call("refund(id, 'more', true)")]
+        if goods == "sandal" and answers[0] == "expired":
+            assert answers == ["expired"] * 2 + ["not_paid"] * 4
+        else:
+            assert answers == ["pending", "paid", *["refunded"] * 3, "exceeds_order"]
+            self.kept[goods] += 2
+
+    def check(self):
+        assert set(self.shop.sql("SELECT id, sold, stock FROM orderq.goods WHERE id = ANY (%s)", list(self.GOODS))) == {
+            (goods, kept, PLENTY - kept) for goods, kept in self.kept.items()}, "a refund was lost or doubled"
+
+
+class Reader(Actor):
+    """Follows the feed at the orders API, and must get every event once, and each order's in order."""
+
+    pace_seconds = 0.2
+
+    def __init__(self, sale, chance):
+        super().__init__(sale, chance)
+        self.api = Api(self.shop, postgres_url=self.shop.settings["postgres_url"]).daemon
+        self.cursor = 0
+        self.lives = collections.defaultdict(list)
+
+    def catch_up(self):
+        """False if PostgreSQL is away. (Api would check each page against the specification, slowly.)"""
+        while True:
+            response = self.api.get(f"/v1/events?after={self.cursor}&limit=1000", Authorization=f"Bearer {API_TOKEN}")
+            if response.status == 503:
+                return False
+            assert response.status == 200, response.text
+            for event in response.json["events"]:
+                assert event["id"] > self.cursor, f"out of order: {event}"
+                self.cursor = event["id"]
+                self.lives[event["order_id"]].append(event["type"])
+            assert response.json["next"] == self.cursor
+            if len(response.json["events"]) < 100:  # far from a full page
+                return True
+
+    def play(self, turn):
+        for _ in self.tries():
+            self.catch_up()
+
+    def logged_lives(self):
+        return dict(self.shop.sql("""SELECT order_id, array_agg(status ORDER BY status <> 'accepted', step)
+                                     FROM orderq.order_log WHERE order_id IS NOT NULL GROUP BY 1"""))
+
+    def check(self):
+        """Orders are still expiring, so what was read lies between two readings of the log."""
+        def begins(shorter, longer):
+            return not [id for id, life in shorter.items() if longer.get(id, [])[:len(life)] != life]
+
+        before = self.logged_lives()
+        eventually(self.catch_up, 30, "the feed is read to its end")
+        assert begins(before, self.lives), "an event was skipped or out of order"
+        assert begins(self.lives, self.logged_lives()), "an event came twice, or never happened"
+        print("events:", dict(collections.Counter(itertools.chain(*self.lives.values()))))
+
+
+EVERYONE = [Crowd, Cashier, Inspector, Returns, Reader]
+ENTRANTS = [Raffle, Standby]

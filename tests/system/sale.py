@@ -28,6 +28,7 @@ class Sale:
         self.told = {}             # the decisions that buyers have heard, by id
         self.orders_heard_of = []  # the front's replies of accepted, for an actor to take
         self.replies = collections.Counter()  # of the front
+        self.winding_down = threading.Event()  # the faults are over
         self.closing = threading.Event()
 
         self.offer(Buyer.GOODS, Buyer.GROUPS)
@@ -49,6 +50,7 @@ class Sale:
     def __exit__(self, error, *_):
         try:
             if not error:
+                self.winding_down.set()
                 self.await_progress()
                 for actor in self.actors:
                     self.wait_for(actor.has_played, f"the {type(actor).__name__} has played")

@@ -6,7 +6,7 @@ import time
 import pytest
 
 import faults
-from cast import EVERYONE
+from cast import ENTRANTS, EVERYONE
 from relay import Relay
 from sale import Sale
 from servers import Postgres, Redis
@@ -24,11 +24,11 @@ def chance(pytestconfig):
 
 @pytest.fixture
 def run_chaos(pytestconfig, chance):
-    def run(shop, deck):
+    def run(shop, deck, cast=EVERYONE):
         begun = time.monotonic()
         played = 0
         shop.settings["worker_batch_size"] = BATCH_SIZE
-        with Sale(shop, workers=2, seed=chance.random(), cast=EVERYONE, recovery_seconds=30) as sale:
+        with Sale(shop, workers=2, seed=chance.random(), cast=cast, recovery_seconds=30) as sale:
             while played < len(deck) or time.monotonic() - begun < pytestconfig.getoption("chaos_seconds"):
                 if played % len(deck) == 0:
                     chance.shuffle(deck)
@@ -61,7 +61,7 @@ def test_chaos_on_single_servers(started, open_shop, run_chaos, chance):
         faults.lose_reply(sale, to_postgres, "settle", cut=chance.random() < 0.5)
 
     run_chaos(shop, [*ANYWHERE, faults.kill_redis, faults.crash_postgres, silence_a_server, lose_a_redis_reply,
-                     lose_a_commit_reply])
+                     lose_a_commit_reply], EVERYONE + ENTRANTS)
 
     assert shop.stats()["accepted"] == shop.value("SELECT count(*) FROM orderq.orders"), "a batch was counted twice"
 

@@ -98,7 +98,8 @@ def test_under_a_flood_every_unit_that_comes_back_goes_to_the_list(shop):
         orders = [reply["order_id"] for reply in first[:3]]
         routes = [lambda: shop.sql("SELECT orderq.cancel(%s)", orders[0]),
                   lambda: shop.sql("UPDATE orderq.orders SET expires_at = now() WHERE id = %s", orders[1]),
-                  lambda: shop.sql("SELECT orderq.cancel(%s)", orders[2]),
+                  lambda: (shop.admin("order", "pay", orders[2]),
+                           shop.admin("order", "refund", "--reference", "re_1", "--restock", orders[2])),
                   lambda: (shop.admin("goods", "restock", "phone", 2),
                            shop.sql("UPDATE orderq.groups SET offered = 4")),
                   lambda: shop.sql("UPDATE orderq.groups SET offered = 9"),
