@@ -24,23 +24,24 @@ def await_zero(remaining, total, consumers):
         time.sleep(min(max(expected_wait / 20, 0.002), 0.05))
 
 
-def race(shop, workload, consumers, remaining):
-    """The consumers are up and waiting. The clock starts as the whole backlog appears in their queue."""
+def race(shop, workload, consumers, remaining, start=None):
+    """The consumers are up and waiting. The clock starts as the whole backlog appears in their queue, or at `start`."""
     shop.reserve_wal(workload.count)
     with metered(shop, consumers) as figures:
-        shop.redis.rename(BACKLOG_KEY, "orderq")
+        start() if start else shop.redis.rename(BACKLOG_KEY, "orderq")
         await_zero(remaining, workload.count, consumers)
     return {"rate": workload.count / figures["seconds"], **figures}
 
 
+def unanswered(shop):
+    waiting, in_flight = shop.redis.pipeline().llen("orderq").hget("{orderq}:stats", "in_flight").execute()
+    return waiting + int(in_flight or 0)
+
+
 def race_workers(shop, workload, workers=1):
     """Ends when every result is in Redis."""
-    def unanswered():
-        waiting, in_flight = shop.redis.pipeline().llen("orderq").hget("{orderq}:stats", "in_flight").execute()
-        return waiting + int(in_flight or 0)
-
     shop.load_backlog(workload)
-    return race(shop, workload, shop.start_workers(workers), unanswered)
+    return race(shop, workload, shop.start_workers(workers), lambda: unanswered(shop))
 
 
 def orderq(shop, count, workers=1, units=None, per_user_limit=None, pay_within=None, **shape):

@@ -11,6 +11,7 @@ from servers import ROOT
 
 CACHE = ROOT / "build-bench/inputs"
 HOT_GOODS = "phone"
+REGULAR = "regular"
 BACKLOG_KEY = "backlog"
 FIRST_STAMP_MS = 1_767_225_600_000
 
@@ -42,6 +43,8 @@ class Workload:
     stamped: bool = True
     buyer: str = ""  # who sends them all
     items: int = 0  # each is a basket of so many different goods
+    regular_every: int = 0  # every nth is from the buyer REGULAR
+    note_bytes: int = 0  # of random text in each meta
 
     @property
     def goods_ids(self):
@@ -62,6 +65,10 @@ class Workload:
             intent = next(fresh)
             if self.buyer:
                 intent["user_id"] = self.buyer
+            if self.regular_every and place % self.regular_every == 0:
+                intent["user_id"] = REGULAR
+            if self.note_bytes:
+                intent["meta"] = {"note": generator.randbytes(self.note_bytes // 2).hex()}
             if self.items:
                 del intent["goods_id"], intent["quantity"]
                 intent["items"] = [{"goods_id": id, "quantity": 1}

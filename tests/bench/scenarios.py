@@ -8,6 +8,7 @@ import direct
 import drain
 import draws
 import fronts
+import hardships
 import latency
 import pruning
 import pushes
@@ -38,6 +39,13 @@ TRIALS = {
     "workers/orderq": partial(drain.orderq, count=BACKLOG, workers=3),
     "sizes/orderq": partial(drain.sizes, count=BACKLOG, goods=12),
     "baskets/orderq": partial(drain.orderq, count=BACKLOG, goods=12, items=3),
+    "gated/orderq": partial(hardships.through_gate, count=3 * BACKLOG),
+    "history/orderq": partial(hardships.after_history, count=BACKLOG, old_orders=LARGE_BACKLOG),
+    "regular/orderq": partial(hardships.after_history, count=BACKLOG, old_orders=100_000, regular_every=1000),
+    "big-meta/orderq": partial(drain.orderq, count=10_000, note_bytes=16_000),
+    **{f"far-{ms}/{name}": partial(hardships.far, round_trip_ms=ms, trial=trial) for ms in (1, 20)
+       for name, trial in (("orderq", partial(drain.orderq, count=BACKLOG)),
+                           ("wait-200", partial(waits.orderq, connections=200)))},
     "large/orderq": partial(upkeep.drain_then_audit, count=LARGE_BACKLOG),
     "large/batched": partial(drain.batched, count=LARGE_BACKLOG, loops=2),
     "scarce/orderq": partial(drain.orderq, count=1_000_000, units=1000, stamped=False),
@@ -84,7 +92,7 @@ TRIALS = {
 }
 
 # Long enough to be steady, and too long to repeat.
-RUN_ONCE = {"prune/orderq", "feed/orderq", "large/orderq", "large/batched", "draw/orderq", "idle/orderq"}
+RUN_ONCE = {"history/orderq", "prune/orderq", "feed/orderq", "large/orderq", "large/batched", "draw/orderq", "idle/orderq"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,6 +119,10 @@ TARGETS = [
       for name in ("limit", "meta", "spread", "repeats", "workers", "sizes")),
     Target("baskets", "baskets/orderq", "rate", ">=", 0.4, "hot/orderq"),
     *(Target(name, f"{name}/orderq", "worker_mib", "<", 48) for name in ("sizes", "baskets")),
+    *(Target(name, f"{name}/orderq", "rate", baseline="hot/orderq") for name in ("gated", "far-1", "far-20")),
+    *(Target(name, f"{name}/orderq", "rate", ">=", 0.7, "limit/orderq") for name in ("history", "regular")),
+    Target("big-meta", "big-meta/orderq", "rate"),
+    *(Target(name, f"{name}/wait-200", "median_ms") for name in ("far-1", "far-20")),
     Target("large", "large/orderq", "rate", ">=", 2, "large/batched"),
     Target("large", "large/orderq", "worker_mib", "<=", MEMORY_NOISE, "hot/orderq"),
     Target("scarce", "scarce/orderq", "rate", ">", 1, "hot/orderq"),
