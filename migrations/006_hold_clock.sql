@@ -11,7 +11,7 @@ CREATE TABLE orderq.stoppages (
 );
 
 -- Has a row while deadlines are being moved after a stoppage, earliest first.
-CREATE TABLE orderq.deadline_sweep (reached timestamptz PRIMARY KEY);
+CREATE TABLE orderq.deadline_sweep (reached timestamptz PRIMARY KEY, order_id bigint NOT NULL DEFAULT 0);
 
 ALTER TABLE orderq.orders ADD time_credited interval; -- how far stoppages have moved expires_at
 

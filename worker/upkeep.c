@@ -9,13 +9,17 @@
 #include "worker/heartbeat.h"
 #include "worker/list_chores.h"
 #include "worker/pool.h"
+#include "worker/upkeep_watch.h"
+#include "worker/write_size.h"
 
 #define ROUND_MS 400         /* so that a change to goods reaches the gate well within a second */
 #define EXPIRY_CALM_MS 10000 /* without a refusal, before we say that orders expire again */
+#define EXPIRY_STEP_WHOLE ((struct write_size){ .limit = 2000 })
 
 /* A round goes through them in this order, passing over those that are not due. Each names what it waits for. */
 enum chore {
-    CHORE_CONNECT,      /* PostgreSQL, to show which database it is; only after a failure */
+    CHORE_CONNECT,      /* PostgreSQL, to show which database it is; only until it has */
+    CHORE_PROBE,        /* PostgreSQL, to show that it takes writes */
     CHORE_CHECK_IN,     /* Redis, to confirm the binding, and say how far the gate has got */
     CHORE_READ_WINNERS, /* PostgreSQL, for one page; only while the gate has forgotten some */
     CHORE_RECALL,       /* Redis, to take that page */
@@ -34,53 +38,46 @@ struct upkeep {
     int64_t round_ends_ms;
     bool hurries; /* to the next round */
 
-    int64_t postgres_seen_ms;
-    struct stoppage outage; /* of PostgreSQL, until Redis has heard of its end. Its name is empty if there is none. */
-    bool is_outage_over;
+    enum chore chore;
+    int64_t chore_began_ms, usual_ms[CHORE_REST];
+    struct watch watch;
+    int64_t batches_seen;
 
     struct gate_progress progress;
     struct winners winners;
     struct changes changes;
     struct list_chores lists;
     struct expiry_step expiry;
+    struct write_size expiry_size;
     struct outage expiry_outage;
     int64_t expiry_failed_ms;
 };
 
 static void begin(struct upkeep *upkeep, enum chore chore);
 
-static void begin_outage(struct upkeep *upkeep)
+/* Every call on PostgreSQL ends here. Returns whether it shows that nobody can write. */
+static bool watch_call(struct upkeep *upkeep, enum store_outcome outcome, bool may_be_slow)
 {
-    g_autofree char *unique = g_uuid_string_random();
+    bool is_down = outcome == STORE_UNREACHABLE || (outcome == STORE_AT_A_LIMIT && upkeep->chore == CHORE_PROBE);
 
-    g_snprintf(upkeep->outage.name, sizeof upkeep->outage.name, "outage %s", unique);
-    upkeep->outage.began_ms = upkeep->postgres_seen_ms;
-}
-
-/* An outage runs from PostgreSQL's last answer to its next. */
-static void follow_outage(struct upkeep *upkeep, bool is_down)
-{
-    bool was_down = *upkeep->outage.name && !upkeep->is_outage_over;
-
-    if (is_down && !*upkeep->outage.name)
-        begin_outage(upkeep);
-    if (is_down || was_down)
-        upkeep->outage.length_ms = monotonic_ms() - upkeep->outage.began_ms;
-    upkeep->is_outage_over = !is_down;
-    if (!is_down)
-        upkeep->postgres_seen_ms = monotonic_ms();
+    if (is_down)
+        watch_note_down(&upkeep->watch);
+    else
+        watch_note_answer(&upkeep->watch, upkeep->chore_began_ms,
+                          outcome == STORE_DONE && !may_be_slow ? &upkeep->usual_ms[upkeep->chore] : NULL);
+    return is_down;
 }
 
 /* Returns whether the call succeeded. */
 static bool note_outcome(struct upkeep *upkeep, enum store_outcome outcome)
 {
     struct worker *worker = upkeep->worker;
+    bool is_down = watch_call(upkeep, outcome, false);
 
-    follow_outage(upkeep, outcome == STORE_UNREACHABLE);
     worker->postgres_up = outcome == STORE_DONE;
-    /* While PostgreSQL is down or locked, nobody can give a unit back either. */
-    worker->may_vouch = outcome == STORE_DONE || outcome == STORE_UNREACHABLE || outcome == STORE_LOCKED;
     if (outcome != STORE_DONE) {
+        /* While PostgreSQL is down, nobody can give a unit back either. */
+        worker->may_vouch = is_down && !store_is_login_refused(upkeep->store) && !upkeep->progress.is_cut_off;
         worker_report_failure(worker, upkeep->store, outcome);
         pool_note_failure(worker->pool, upkeep->store, outcome);
     }
@@ -91,9 +88,22 @@ static void on_connected(enum store_outcome outcome, void *context)
 {
     struct upkeep *upkeep = context;
 
-    note_outcome(upkeep, outcome);
     upkeep->worker->queue->database_id = upkeep->worker->database_id;
-    begin(upkeep, upkeep->worker->database_id ? CHORE_CHECK_IN : CHORE_REST);
+    begin(upkeep, note_outcome(upkeep, outcome) ? CHORE_PROBE : CHORE_REST);
+}
+
+static void on_probed(enum store_outcome outcome, void *context)
+{
+    struct upkeep *upkeep = context;
+    struct worker *worker = upkeep->worker;
+
+    worker->may_vouch &= worker->postgres_up; /* after a failure, not until the goods have been read */
+    if (note_outcome(upkeep, outcome))
+        watch_note_up(&upkeep->watch);
+    if (upkeep->batches_seen != worker->counts.batches)
+        watch_note_write(&upkeep->watch);
+    upkeep->batches_seen = worker->counts.batches;
+    begin(upkeep, CHORE_CHECK_IN);
 }
 
 static void on_checked_in(int64_t is_bound, void *context)
@@ -108,8 +118,8 @@ static void on_checked_in(int64_t is_bound, void *context)
         if (!upkeep->worker->is_bound)
             heartbeat_announce(upkeep->worker->heartbeat);
         upkeep->worker->is_bound = true;
-        if (upkeep->is_outage_over)
-            *upkeep->outage.name = '\0';
+        upkeep->worker->may_vouch &= !upkeep->progress.is_cut_off;
+        watch_note_told(&upkeep->watch);
     }
     changes_clear(&upkeep->changes);
     changes_init(&upkeep->changes);
@@ -136,6 +146,7 @@ static void on_changes(enum store_outcome outcome, void *context)
     struct upkeep *upkeep = context;
     struct worker *worker = upkeep->worker;
 
+    worker->may_vouch = outcome == STORE_DONE;
     if (outcome == STORE_DONE && !worker->status.depth && !worker->status.in_flight)
         outage_end(&worker->postgres_outage, "PostgreSQL answers again");
     begin(upkeep, note_outcome(upkeep, outcome) ? CHORE_PUBLISH : CHORE_REST);
@@ -163,19 +174,39 @@ static void on_lists_tended(enum store_outcome outcome, void *context)
 static void note_expiry_failure(struct upkeep *upkeep, enum store_outcome outcome, const char *cause)
 {
     upkeep->expiry_failed_ms = monotonic_ms();
-    if (outcome == STORE_UNREACHABLE)
+    if (outcome == STORE_UNREACHABLE) {
         note_outcome(upkeep, outcome);
-    else
-        outage_report(&upkeep->expiry_outage, "could not expire orders: %s", cause);
+        return;
+    }
+    watch_call(upkeep, outcome, true);
+    if (store_is_full(upkeep->store))
+        watch_note_full(&upkeep->watch);
+    outage_report(&upkeep->expiry_outage, "could not expire orders: %s", cause);
 }
 
 static void on_clock_stopped(enum store_outcome outcome, void *context)
 {
     struct upkeep *upkeep = context;
 
-    if (outcome != STORE_DONE)
+    if (outcome == STORE_DONE)
+        watch_call(upkeep, outcome, false);
+    else
         note_expiry_failure(upkeep, outcome, store_failure(upkeep->store));
     begin(upkeep, outcome == STORE_DONE ? CHORE_EXPIRE : CHORE_REST);
+}
+
+static void note_expiry_success(struct upkeep *upkeep)
+{
+    bool has_written = upkeep->expiry.expired || upkeep->expiry.has_more;
+
+    watch_call(upkeep, STORE_DONE, has_written);
+    if (has_written)
+        watch_note_write(&upkeep->watch);
+    if (monotonic_ms() - upkeep->expiry_failed_ms > EXPIRY_CALM_MS) {
+        outage_end(&upkeep->expiry_outage, "orders expire again");
+        if (upkeep->expiry.is_caught_up)
+            upkeep->expiry_size = EXPIRY_STEP_WHOLE;
+    }
 }
 
 static void on_expired(enum store_outcome outcome, void *context)
@@ -185,8 +216,10 @@ static void on_expired(enum store_outcome outcome, void *context)
     if (outcome != STORE_DONE || *upkeep->expiry.refusal)
         note_expiry_failure(upkeep, outcome,
                             outcome == STORE_DONE ? upkeep->expiry.refusal : store_failure(upkeep->store));
-    else if (monotonic_ms() - upkeep->expiry_failed_ms > EXPIRY_CALM_MS)
-        outage_end(&upkeep->expiry_outage, "orders expire again");
+    else
+        note_expiry_success(upkeep);
+    if (outcome == STORE_TOO_SLOW)
+        upkeep->hurries |= write_size_after_timeout(&upkeep->expiry_size);
     upkeep->worker->counts.expired += upkeep->expiry.expired;
     upkeep->hurries |= upkeep->expiry.has_more;
     begin(upkeep, CHORE_REST);
@@ -196,18 +229,19 @@ static bool is_due(const struct upkeep *upkeep, enum chore chore)
 {
     switch (chore) {
     case CHORE_CONNECT:
-        /* Without Redis a round gets no further, and this alone would see PostgreSQL go down. */
-        return !upkeep->worker->postgres_up || !store_is_connected(upkeep->store) || !upkeep->worker->redis_up;
+        return !upkeep->worker->database_id;
     case CHORE_READ_WINNERS:
     case CHORE_RECALL:
         return upkeep->progress.recalled != RECALLED_ALL;
     case CHORE_STOP_CLOCK:
         return upkeep->progress.stoppages.count > 0;
+    case CHORE_EXPIRE:
+        return !watch_has_news(&upkeep->watch);
+    case CHORE_PROBE:
     case CHORE_CHECK_IN:
     case CHORE_READ_CHANGES:
     case CHORE_PUBLISH:
     case CHORE_TEND_LISTS:
-    case CHORE_EXPIRE:
     case CHORE_REST:
         break;
     }
@@ -221,14 +255,18 @@ static void begin(struct upkeep *upkeep, enum chore chore)
 
     while (!is_due(upkeep, chore))
         chore++;
+    upkeep->chore = chore;
+    upkeep->chore_began_ms = monotonic_ms();
 
     switch (chore) {
     case CHORE_CONNECT:
-        store_identify(upkeep->store, worker->database_id ? NULL : &worker->database_id, on_connected, upkeep);
+        store_identify(upkeep->store, &worker->database_id, on_connected, upkeep);
+        break;
+    case CHORE_PROBE:
+        store_probe(upkeep->store, on_probed, upkeep);
         break;
     case CHORE_CHECK_IN:
-        queue_check_in(worker->queue, *upkeep->outage.name ? &upkeep->outage : NULL, &upkeep->progress, on_checked_in,
-                       upkeep);
+        queue_check_in(worker->queue, &upkeep->watch.seen, &upkeep->progress, on_checked_in, upkeep);
         break;
     case CHORE_READ_WINNERS:
         store_read_winners(upkeep->store, winners, on_winners, upkeep);
@@ -252,7 +290,9 @@ static void begin(struct upkeep *upkeep, enum chore chore)
                              upkeep);
         break;
     case CHORE_EXPIRE:
-        store_expire(upkeep->store, upkeep->changes.read_at_us, &upkeep->expiry, on_expired, upkeep);
+        upkeep->expiry_size.last = upkeep->expiry_size.limit;
+        store_expire(upkeep->store, upkeep->expiry_size.limit, upkeep->changes.read_at_us, &upkeep->expiry, on_expired,
+                     upkeep);
         break;
     case CHORE_REST:
         if (worker->is_bound)
@@ -288,7 +328,8 @@ struct upkeep *upkeep_new(struct worker *worker)
     struct upkeep *upkeep = g_new0(struct upkeep, 1);
     upkeep->worker = worker;
     upkeep->store = store;
-    upkeep->postgres_seen_ms = monotonic_ms();
+    watch_init(&upkeep->watch);
+    upkeep->expiry_size = EXPIRY_STEP_WHOLE;
     upkeep->winners.intent_ids = g_ptr_array_new_with_free_func(g_free);
     changes_init(&upkeep->changes);
     upkeep->lists = (struct list_chores){ worker, store, on_lists_tended, .context = upkeep };

@@ -25,6 +25,9 @@ local state = prefix .. 'state'              -- hash of single values:
 --   database            the one that the queue is bound to
 --   epoch, bookmark     how far the snapshots follow that database
 --   vouched_at          when a worker last stood by them
+--   reached_at          when one last found PostgreSQL writable
+--   down_since          the start of an outage that they have seen since then; with down_until
+--   full                the name of the latest stoppage for a full disk
 --   recalled            the order id up to which `winners` has been rebuilt, or "all"
 --   next_place          the place of the queue's oldest entry
 --   answered            entries, ever; with rate, sampled and sampled_at

@@ -42,21 +42,34 @@ static void on_checked_in(const redisReply *reply, const struct request *request
             .answered = reply_integer(reply_at(reply, 3)),
             .tellings = reply_integer(reply_at(reply, 5)),
             .stoppages = reply_stoppages(reply_at(reply, 4)),
+            .is_cut_off = reply_integer(reply_at(reply, 6)),
         };
     }
     ((queue_count_callback *)request->done)(reply ? is_bound : QUEUE_UNCONFIRMED, request->context);
 }
 
-void queue_check_in(struct queue *queue, const struct stoppage *outage, struct gate_progress *progress,
+static void command_add_period(struct redis_command *command, struct period period, int64_t now_ms)
+{
+    if (period.ended_ms) {
+        command_add_integer(command, now_ms - period.began_ms);
+        command_add_integer(command, now_ms - period.ended_ms);
+    } else {
+        command_add(command, "");
+        command_add(command, "");
+    }
+}
+
+void queue_check_in(struct queue *queue, const struct sightings *seen, struct gate_progress *progress,
                     queue_count_callback *done, void *context)
 {
     struct redis_command *command = worker_script_call(queue, &check_in_script);
+    int64_t now_ms = monotonic_ms();
 
     command_add_integer(command, progress->answered);
     command_add(command, progress->stoppages.pause);
-    command_add(command, outage ? outage->name : "");
-    command_add_integer(command, outage ? monotonic_ms() - outage->began_ms : 0);
-    command_add_integer(command, outage ? monotonic_ms() - outage->began_ms - outage->length_ms : 0);
+    command_add_period(command, seen->down, now_ms);
+    command_add_period(command, seen->up, now_ms);
+    command_add_period(command, seen->full, now_ms);
     request_send(queue, command, (struct request){ on_checked_in, AS_ANY(done), context, .subject = progress });
 }
 

@@ -25,12 +25,13 @@ struct gate_progress {
     int64_t recalled; /* the order id up to which the gate knows the winners, or RECALLED_ALL */
     int64_t answered, tellings;
     struct stoppages stoppages;
+    bool is_cut_off; /* another worker has reached PostgreSQL while this one could not */
 };
 void gate_progress_clear(struct gate_progress *progress);
 
-/* Binds the queue if it is not bound, tells it of `outage` (or NULL), and updates `progress`, which it borrows until
+/* Binds the queue if it is not bound, tells it what was `seen`, and updates `progress`, which it borrows until
  * `done`. The count is 0 if the queue is bound to another database. */
-void queue_check_in(struct queue *queue, const struct stoppage *outage, struct gate_progress *progress,
+void queue_check_in(struct queue *queue, const struct sightings *seen, struct gate_progress *progress,
                     queue_count_callback *done, void *context);
 
 /* Stores a page of changes since `progress`. The count is 1 if the gate needs every goods again. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 #include "core/clock.h"
 
@@ -19,6 +20,18 @@ struct stoppages {
     char pause[STOPPAGE_NAME_SIZE]; /* the name of the one in force, or empty */
     int count;
     struct stoppage *list;
+};
+
+/* On this process's monotonic clock. All zero if there is none. */
+struct period {
+    int64_t began_ms, ended_ms;
+};
+
+/* How one worker has found PostgreSQL. */
+struct sightings {
+    struct period down; /* out of its reach, standing still, or taking no writes */
+    struct period up;   /* without a break, until its latest probe */
+    struct period full; /* failing writes for want of space or memory */
 };
 
 static inline void stoppages_clear(struct stoppages *stoppages)

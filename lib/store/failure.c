@@ -68,3 +68,9 @@ bool is_password_refused(PGconn *connection)
 {
     return PQconnectionNeedsPassword(connection) || strstr(PQerrorMessage(connection), "authentication failed");
 }
+
+/* libpq puts two spaces after the severity, in any language. */
+bool is_refused_by_server(const PGconn *connection)
+{
+    return strstr(PQerrorMessage(connection), ":  ") != NULL;
+}

@@ -14,3 +14,6 @@ enum store_outcome classify_error(const PGresult *error);
 bool is_standby_given_up(const PGresult *notice);
 
 bool is_password_refused(PGconn *connection);
+
+/* Whether a connection failed on an error that a server sent, rather than one of libpq's own. */
+bool is_refused_by_server(const PGconn *connection);

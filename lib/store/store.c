@@ -32,7 +32,7 @@ struct store {
     struct event *readable, *writable, *deadline;
     char *const *database_id;
     char failure[1024], failed_table[64], failed_constraint[64];
-    bool is_password_refused;
+    bool is_password_refused, is_login_refused, is_full;
 
     /* The call in progress. */
     struct query *query;
@@ -47,6 +47,7 @@ struct store {
 struct attempt {
     char *url, *password;
     PGconn *connection;
+    bool is_login_refused;
 };
 
 enum store_outcome store_fail(struct store *store, enum store_outcome outcome, const char *format, ...)
@@ -73,6 +74,7 @@ static enum store_outcome take_error(struct store *store, const PGresult *error)
 
     g_strlcpy(store->failed_table, error_field(error, PG_DIAG_TABLE_NAME), sizeof store->failed_table);
     g_strlcpy(store->failed_constraint, error_field(error, PG_DIAG_CONSTRAINT_NAME), sizeof store->failed_constraint);
+    store->is_full = g_str_has_prefix(state, "53");
     if (store->statement == STATEMENT_GUARD && g_str_equal(state, "3F000"))
         return store_fail(store, STORE_NO_SCHEMA, "the database has no orderq schema" RUN_MIGRATE);
     if (store->statement == STATEMENT_GUARD && g_str_equal(state, "42883"))
@@ -206,6 +208,12 @@ static void connect_blocking(void *job)
         values[i] = settings[i][1];
     }
     attempt->connection = PQconnectdbParams(keywords, values, true);
+
+    /* Only a ping tells a server that turns us away from one that is starting or stopping. */
+    if (PQstatus(attempt->connection) != CONNECTION_OK)
+        attempt->is_login_refused =
+            is_password_refused(attempt->connection) ||
+            (is_refused_by_server(attempt->connection) && PQpingParams(keywords, values, true) == PQPING_OK);
 }
 
 static void attempt_free(void *job)
@@ -234,6 +242,7 @@ static void on_connected(void *job, void *context)
 
     store->connecting = NULL;
     store->connection = g_steal_pointer(&attempt->connection);
+    store->is_login_refused = attempt->is_login_refused;
     store->is_password_refused = PQstatus(store->connection) != CONNECTION_OK && is_password_refused(store->connection);
     if (PQstatus(store->connection) != CONNECTION_OK) {
         lose_connection(store);
@@ -254,12 +263,13 @@ void store_call(struct store *store, struct query *query, rows_callback *done, v
     store->query = query;
     store->done = done;
     store->context = context;
+    store->is_login_refused = store->is_full = false;
     if (store->connection) {
         transmit(store);
         return;
     }
 
-    struct attempt attempt = { g_strdup(store->config->url), g_strdup(store->password), NULL };
+    struct attempt attempt = { .url = g_strdup(store->config->url), .password = g_strdup(store->password) };
     store->connecting = background_start(store->loop, g_memdup2(&attempt, sizeof attempt), connect_blocking,
                                          attempt_free, on_connected, store);
     timer_start(store->deadline, 3 * STORE_DEADLINE_MS); /* room to pass over a few silent hosts */
@@ -336,6 +346,16 @@ bool store_timed_out(const struct store *store)
 bool store_is_password_refused(const struct store *store)
 {
     return store->is_password_refused;
+}
+
+bool store_is_login_refused(const struct store *store)
+{
+    return store->is_login_refused;
+}
+
+bool store_is_full(const struct store *store)
+{
+    return store->is_full;
 }
 
 bool store_failed_on_constraint(const struct store *store)

@@ -50,6 +50,8 @@ void store_call(struct store *store, struct query *query, rows_callback *done, v
 const char *store_failure(const struct store *store);
 bool store_timed_out(const struct store *store);
 bool store_is_password_refused(const struct store *store);
+bool store_is_login_refused(const struct store *store); /* for any reason, by a server that is up */
+bool store_is_full(const struct store *store);          /* the server lacks space or memory */
 bool store_failed_on_constraint(const struct store *store);
 
 /* How a command exits after that outcome: whether trying again may help. */

@@ -1,9 +1,19 @@
 #include "store/upkeep.h"
 
+#include "probe_sql.h"
 #include "store/request.h"
 
-#define EXPIRY_STEP "2000"
 #define WINNERS_A_PAGE 2000
+
+static enum store_outcome take_probe(const struct rows *rows, const struct store_request *request)
+{
+    return rows_integer(rows, 0, 0, false) ? store_fail(request->store, STORE_UNREACHABLE, READ_ONLY) : STORE_DONE;
+}
+
+void store_probe(struct store *store, store_callback *done, void *context)
+{
+    store_request(query_new(probe_sql), (struct store_request){ store, take_probe, NULL, done, context });
+}
 
 void store_note_stoppages(struct store *store, const char *queue_name, const struct stoppages *stoppages,
                           store_callback *done, void *context)
@@ -30,14 +40,17 @@ static enum store_outcome take_expiry(const struct rows *rows, const struct stor
 
     step->expired = rows_integer(rows, 0, 0, 0);
     step->has_more = rows_integer(rows, 0, 1, false);
+    step->is_caught_up = !rows_integer(rows, 0, 1, true);
     g_strlcpy(step->refusal, rows_text(rows, 0, 2), sizeof step->refusal);
     return STORE_DONE;
 }
 
-void store_expire(struct store *store, int64_t as_of_us, struct expiry_step *step, store_callback *done, void *context)
+void store_expire(struct store *store, int at_most, int64_t as_of_us, struct expiry_step *step, store_callback *done,
+                  void *context)
 {
-    struct query *query = query_new("SELECT * FROM orderq.expire(" EXPIRY_STEP ", to_timestamp($1::bigint / 1e6))");
+    struct query *query = query_new("SELECT * FROM orderq.expire($1, to_timestamp($2::bigint / 1e6))");
 
+    query_add_integer(query, at_most);
     query_add_integer(query, as_of_us);
     *step = (struct expiry_step){ 0 };
     store_request(query, (struct store_request){ store, take_expiry, step, done, context });

@@ -4,18 +4,23 @@
 #include "sale/stoppage.h"
 #include "store/store.h"
 
+/* A call that waits for nothing. A read-only database is STORE_UNREACHABLE, and one that has stopped before wraparound
+ * STORE_AT_A_LIMIT. */
+void store_probe(struct store *store, store_callback *done, void *context);
+
 /* Stops and restarts the clock for holds, as the queue's stoppages say. */
 void store_note_stoppages(struct store *store, const char *queue_name, const struct stoppages *stoppages,
                           store_callback *done, void *context);
 
 struct expiry_step {
     int64_t expired;
-    bool has_more;
-    char refusal[512]; /* why some order could not expire; or empty */
+    bool has_more, is_caught_up; /* neither, if it did not get its turn */
+    char refusal[512];           /* why some order could not expire; or empty */
 };
 
-/* Moves a bounded number of deadlines, or expires a bounded number of the orders that were overdue at `as_of_us`. */
-void store_expire(struct store *store, int64_t as_of_us, struct expiry_step *step, store_callback *done, void *context);
+/* Moves `at_most` deadlines, or expires as many of the orders that were overdue at `as_of_us`. */
+void store_expire(struct store *store, int at_most, int64_t as_of_us, struct expiry_step *step, store_callback *done,
+                  void *context);
 
 struct winners {
     int64_t after, last; /* the order id that the page comes after, and its own last */

@@ -15,7 +15,7 @@ BEGIN
             order_ids := order_ids[width + 1:];
             width := least(2 * width, cardinality(order_ids));
         EXCEPTION
-        WHEN lock_not_available THEN
+        WHEN lock_not_available OR insufficient_resources THEN
             RAISE;
         WHEN OTHERS OR assert_failure THEN
             IF width = 1 THEN

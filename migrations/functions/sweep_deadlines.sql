@@ -3,18 +3,20 @@
 CREATE FUNCTION orderq.sweep_deadlines(at_most integer) RETURNS bigint[]
 LANGUAGE plpgsql AS $$
 DECLARE
-    after timestamptz := (SELECT reached FROM orderq.deadline_sweep);
-    until timestamptz;
+    after orderq.deadline_sweep;
+    swept bigint[];
 BEGIN
-    IF after IS NULL THEN
+    SELECT * INTO after FROM orderq.deadline_sweep;
+    IF NOT FOUND THEN
         RETURN '{}';
     END IF;
-    until := (SELECT expires_at FROM orderq.orders WHERE status = 'pending' AND expires_at > after
-              ORDER BY expires_at OFFSET at_most LIMIT 1);
+    swept := ARRAY(SELECT id FROM orderq.orders
+                   WHERE status = 'pending' AND expires_at >= after.reached
+                     AND (expires_at, id) > (after.reached, after.order_id)
+                     AND id NOT IN (SELECT order_id FROM orderq.refused_expiries)
+                   ORDER BY expires_at, id LIMIT at_most FOR NO KEY UPDATE SKIP LOCKED);
     DELETE FROM orderq.deadline_sweep;
-    INSERT INTO orderq.deadline_sweep SELECT until WHERE until IS NOT NULL;
-    RETURN ARRAY(SELECT id FROM orderq.orders
-                 WHERE status = 'pending' AND expires_at > after AND expires_at <= coalesce(until, 'infinity')
-                   AND id NOT IN (SELECT order_id FROM orderq.refused_expiries)
-                 FOR NO KEY UPDATE SKIP LOCKED);
+    INSERT INTO orderq.deadline_sweep
+    SELECT expires_at, id FROM orderq.orders WHERE id = swept[at_most];
+    RETURN swept;
 END $$;

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from buying import await_reading, decide, decide_past_the_gate, intents, statuses
+from buying import await_reading, decide, decide_past_the_gate, intents, ready_workers, statuses
+from relay import Relay
 from released import released_bin
 from servers import Postgres, eventually
 from shop import BIN, intent
@@ -81,6 +82,27 @@ def test_a_live_worker_vouches_while_paused_and_while_postgres_is_down(open_shop
     paused.admin("pause")
     cut_off.postgres.stop()
     throughout(VOUCHED_SECONDS + 1.5, lambda: [buy() for buy in buyers] == ["sold_out"] * 2, "the gates refuse")
+
+
+@pytest.mark.parametrize("obstacle", ["login", "lock", "network"])
+def test_a_worker_that_cannot_read_a_live_database_does_not_vouch(shop, started, obstacle):
+    shop.add_goods(stock=1)
+    role, url = f"{shop.database}_grant_worker", shop.role("grant_worker")
+    relay = started(Relay(shop.postgres))
+    with shop.connect(autocommit=False) as holder:
+        ready_workers(shop, postgres_url=relay.reroute(url))
+        decide(shop, [intent("a")], status=0)
+        buy = newcomers(shop.front())
+        eventually(lambda: buy() == "sold_out", what="the gate refuses")
+        if obstacle == "login":
+            shop.sql(f"ALTER ROLE {role} CONNECTION LIMIT 0")
+            shop.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s", role)
+        else:
+            if obstacle == "network":  # this one gets through, and so shows that units could come back
+                ready_workers(shop)
+                relay.close()
+            holder.execute("LOCK orderq.groups")
+        eventually(lambda: buy() == "queued", 30, "the gate refuses nobody")
 
 
 @pytest.mark.parametrize("interruption", ["pg_cancel_backend", "pg_terminate_backend", "restart"])

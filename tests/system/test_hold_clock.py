@@ -1,14 +1,18 @@
 """A database's clock for holds stops while nobody could pay, and a pause means that nothing is under way."""
 
 import contextlib
+import os
+import pathlib
+import signal
 import time
 
+import psycopg
 import pytest
 
-from buying import decide, ready_workers
-from servers import Postgres, Redis, eventually
+from buying import decide, intents, ready_workers
+from servers import Postgres, Redis, eventually, give_away
 from shop import intent
-from watching import backends, throughout
+from watching import await_log, backends, throughout
 
 # How far off a worker may be about when the clock stopped, on a loaded machine.
 SLACK_SECONDS = 1.5
@@ -82,7 +86,108 @@ def read_only(shop):
     make("off")
 
 
-@pytest.mark.parametrize("outage", [down, read_only])
+@contextlib.contextmanager
+def frozen(shop):
+    def send(number, *pids):
+        for pid in pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(pid), number)
+
+    postmaster = shop.postgres.process.pid
+    send(signal.SIGSTOP, postmaster)
+    children = pathlib.Path(f"/proc/{postmaster}/task/{postmaster}/children").read_text().split()
+    try:
+        send(signal.SIGSTOP, *children)
+        yield
+    finally:
+        send(signal.SIGCONT, postmaster, *children)
+
+
+@contextlib.contextmanager
+def full_disk(shop):
+    shop.add_trigger("UPDATE", "RAISE disk_full")
+    yield
+    eventually(lambda: any("could not expire" in daemon.log() for daemon in shop.daemons), what="a write fails")
+    shop.drop_trigger()
+
+
+@contextlib.contextmanager
+def wraparound_stop(shop):
+    """The slot keeps vacuum from ending it."""
+    postgres, xid = shop.postgres, 2**31 - 2**20
+    shop.sql("SELECT pg_create_logical_replication_slot('old', 'pgoutput')")
+    postgres.stop(signal.SIGINT)
+    postgres.tool("pg_resetwal", "-x", xid, postgres.data)
+    segment = postgres.data / "pg_xact" / f"{xid // 2**20:04X}"
+    segment.write_bytes(bytes(2**18))
+    give_away(segment)
+    postgres.start()
+    with pytest.raises(psycopg.errors.ProgramLimitExceeded):
+        shop.sql("SELECT orderq.pay(id) FROM orderq.orders")
+    yield
+    shop.sql("SELECT pg_drop_replication_slot('old')")
+
+
+def test_the_clock_stops_in_the_stop_before_wraparound(open_shop, started):
+    shop = open_shop(postgres=started(Postgres("wal_level=logical", "autovacuum_naptime=1")))
+    holds = Holds(shop)
+    with wraparound_stop(shop):
+        let_pass(4, shop)
+    eventually(lambda: holds.moved("long"), 90, "vacuum ends the stop, and the clock goes on")
+    assert holds.moved("long") >= 4
+
+
+def test_an_outage_counts_although_the_worker_that_saw_it_is_gone(open_shop, started):
+    shop = open_shop(postgres=started(Postgres()))
+    holds = Holds(shop)
+    holds.fall_due_in(2.5)
+    with down(shop):
+        let_pass(4, shop)
+        holds.workers[0].kill()
+    shop.worker()
+    holds.assert_moved_once(4)
+
+
+def test_one_worker_that_is_cut_off_does_not_stop_the_clock(shop):
+    holds = Holds(shop)
+    cut_off, = ready_workers(shop, worker_lanes=1, postgres_url=shop.role("grant_worker"))
+    role = f"{shop.database}_grant_worker"
+    shop.sql(f"ALTER ROLE {role} NOLOGIN")
+    shop.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s", role)
+    await_log(cut_off, "PostgreSQL: ")
+    holds.fall_due_in(4)
+    holds.await_expiry()
+    assert holds.moved("long") == 0
+
+    shop.sql(f"ALTER ROLE {role} LOGIN")
+    await_log(cut_off, "PostgreSQL answers again")
+    throughout(1, lambda: holds.moved("long") < 3, "its time away does not count afterwards")
+
+
+def test_a_slow_trigger_makes_the_steps_smaller(shop):
+    """The orders share a deadline, and both moving and expiring them all take longer than a call may."""
+    shop.add_goods(stock=600, pay_within="1 hour")
+    worker = shop.worker()
+    decide(shop, intents(600), status=0)
+    worker.stop()
+    shop.sql("UPDATE orderq.orders SET expires_at = now()")
+    shop.sql("SELECT orderq.note_stoppages('other', '{outage}', '{0}', '{10}')")
+    shop.add_trigger("UPDATE", "PERFORM pg_sleep(0.002)")
+    shop.sql(f"ALTER DATABASE {shop.database} SET statement_timeout = '1s'")
+    shop.worker()
+    eventually(lambda: shop.stock() == 600, 60, "all expire")
+    shop.check_books(phone=600)
+
+
+def test_a_slow_step_of_expiry_does_not_stop_the_clock(shop):
+    holds = Holds(shop)
+    shop.add_trigger("UPDATE OF status", "PERFORM pg_sleep(3)")
+    holds.fall_due_in(0)
+    holds.await_expiry()
+    throughout(1.5, lambda: holds.moved("long") == 0, "no deadline moves")
+
+
+@pytest.mark.parametrize("outage", [down, read_only, frozen, full_disk])
 def test_the_clock_stops_while_workers_find_postgres_unusable(open_shop, started, outage):
     shop = open_shop(postgres=started(Postgres()))
     holds = Holds(shop, workers=2)
