@@ -11,7 +11,7 @@
 #define POOL_BYTES (32 * 1024) /* the library's memory for a connection; any more would cost it an mmap each */
 #define SMALL_BODY_BYTES 1024
 #define MAX_DRAINED_BYTES (64 * 1024 * 1024)
-#define TICK_MS 20 /* longer than most waits for a decision */
+#define TICK_MS 50 /* longer than most waits for a decision, even in a rush */
 #define MAX_UNREAD_TICKS 40
 #define WAKES_AT_ONCE 64
 

@@ -1,7 +1,7 @@
 /* connection.h: libmicrohttpd on libevent's loop, with a bound on each connection's memory and time. For lib/http only.
  *
  * The library polls a request that it cannot take further, in every run, and asks to be run again at once. Suspending
- * the request ends that, for three system calls. Most replies come within a few milliseconds, so we run the library
+ * the request ends that, for several system calls. Most replies come within a few milliseconds, so we run the library
  * only when something has happened, and park (suspend) only what is still there after a whole tick. */
 #pragma once
 
