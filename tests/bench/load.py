@@ -9,7 +9,6 @@ from meters import metered
 from servers import HOST
 
 SECONDS = 4
-WARM_UP_SECONDS = 1  # for the peers' compilers, and given to all
 
 
 def wrk(front, path, connections, seconds, seed):
@@ -22,9 +21,9 @@ def wrk(front, path, connections, seconds, seed):
     return json.loads(output.splitlines()[-1])
 
 
-def rush(shop, programs, path, connections, is_refused=False):
+def rush(shop, programs, path, connections, is_refused=False, warm_up_seconds=1):
     """Posts intents to the first of the programs. Returns the figures, and the range of how many it may have taken."""
-    warm_up = wrk(programs[0], path, connections, WARM_UP_SECONDS, seed=1)
+    warm_up = wrk(programs[0], path, connections, warm_up_seconds, seed=1)
     with metered(shop, programs) as figures:
         totals = wrk(programs[0], path, connections, shop.scaled(SECONDS), seed=2)
     for run in warm_up, totals:

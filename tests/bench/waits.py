@@ -3,12 +3,14 @@
 from load import rush
 from servers import eventually, free_port
 
-MOST_ORDERS = 400_000
+MOST_ORDERS = 500_000
+WARM_UP_SECONDS = 4  # Node needs thousands of requests to compile BullMQ; given to all
 
 
 def buy(shop, offered, programs, connections):
     shop.reserve_wal(shop.scaled(MOST_ORDERS))
-    figures, taken = rush(shop, programs, "/v1/intents?wait=10", connections)
+    figures, taken = rush(shop, programs, "/v1/intents?wait=10", connections,
+                          warm_up_seconds=shop.scaled(WARM_UP_SECONDS))
     assert shop.count("orders") in taken, f"{shop.count('orders')} orders, of {taken}"
     eventually(lambda: is_at_rest(shop), what="the last requests are settled")
     shop.check_sales(offered, shop.count("orders"))
