@@ -25,13 +25,17 @@ static void plan_look(struct awaiter *awaiter)
     timer_start(awaiter->timer, awaiter->unseen > 0 ? MAX(awaiter->rest_until_ms - monotonic_ms(), 0) : POLL_MS);
 }
 
-static void on_ring(void *context)
+void awaiter_look_again(struct awaiter *awaiter)
 {
-    struct awaiter *awaiter = context;
-
-    awaiter->unseen = (int)awaiter->waiting.length + awaiter->window_count;
+    /* With nobody waiting, a ring may be for one whose admission we have yet to read. */
+    awaiter->unseen = MAX((int)awaiter->waiting.length + awaiter->window_count, 1);
     if (!awaiter->window_count)
         plan_look(awaiter);
+}
+
+static void on_ring(void *awaiter)
+{
+    awaiter_look_again(awaiter);
 }
 
 /* Those still undecided go to the back, so that everybody's turn comes. */

@@ -29,6 +29,9 @@ void awaiter_clear(struct awaiter *awaiter);
 /* Answers at once if the submission has no wait, or needs none. Otherwise its wait runs from now. */
 void awaiter_add(struct awaiter *awaiter, struct submission *submission);
 
+/* As if the bell had rung. */
+void awaiter_look_again(struct awaiter *awaiter);
+
 /* Gives up a submission's wait, begun or not. It is answered later, with what is known by then. */
 void awaiter_end_wait(struct submission *submission);
 

@@ -127,12 +127,18 @@ static void fail_call(struct call *call, const char *cause)
     fail_pending(call->submitter, cause);
 }
 
-static void on_confirmed(const char *failure, void *call)
+static void on_confirmed(const char *failure, void *context)
 {
-    if (failure)
+    struct call *call = context;
+    struct submitter *submitter = call->submitter;
+
+    if (failure) {
         fail_call(call, failure);
-    else
-        end_call(call);
+        return;
+    }
+    end_call(call);
+    if (redis_durability(submitter->queue->redis) == DURABILITY_REPLICA)
+        awaiter_look_again(&submitter->awaiter); /* a worker may have been quicker than the replicas */
 }
 
 static bool has_queued(const struct call *call)
