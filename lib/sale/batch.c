@@ -112,6 +112,21 @@ struct holding *batch_holding(struct batch *batch, const char *user_id, const st
     return holding;
 }
 
+static void commit_holding(void *key, void *same_holding, void *unused)
+{
+    struct holding *holding = key;
+
+    holding->held += holding->taken;
+    holding->has_entry |= holding->enters;
+    holding->taken = 0;
+    holding->enters = false;
+}
+
+void batch_commit_holdings(struct batch *batch)
+{
+    g_hash_table_foreach(batch->holdings, commit_holding, NULL);
+}
+
 bool intent_may_enter(const struct intent *intent)
 {
     const struct offer *offer = &intent->items->goods->offer;

@@ -92,6 +92,9 @@ void batch_reject(struct batch *batch, struct queued_intent *rejected, const cha
 /* Adds the holding if new. Borrows `user_id`. */
 struct holding *batch_holding(struct batch *batch, const char *user_id, const struct supply *supply);
 
+/* Counts what the decisions took as held, for the rest of a batch that is written in parts. A reading replaces it. */
+void batch_commit_holdings(struct batch *batch);
+
 /* When a sale window is judged. A stamp from the future counts as now. */
 static inline int64_t batch_time_of(const struct batch *batch, const struct intent *intent)
 {

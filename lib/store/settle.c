@@ -286,6 +286,7 @@ static enum store_outcome take_commit(const struct rows *rows, const struct stor
     const char *expires_at = NULL;
 
     take_units_left(&batch->catalog, rows);
+    batch_commit_holdings(batch);
     FOR_EACH_QUEUED (queued, batch) {
         if (becomes_order(queued)) {
             struct reply *reply = &queued->decision->reply;
