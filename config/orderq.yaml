@@ -43,6 +43,7 @@ queue:
   #max_depth: 2000000
 
   # Intents let in for one goods beyond its stock while none of them is being decided, before "busy".
+  # The entrants of a draw are let in up to max_depth.
   #waitlist: 10000
 
   # How long, and how many, decisions stay in Redis. PostgreSQL keeps them all.

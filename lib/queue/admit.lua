@@ -51,6 +51,9 @@ local known_goods = cache(function(id)
         goods.limit = group.limit and math.min(group.limit, goods.limit or group.limit) or goods.limit
     end
     goods.id, goods.tickets, goods.taken_now = id, available + (goods.places or 0) + spare_tickets, 0
+    if goods.takes_entries then -- tickets would give a draw to the fastest; a buyer needs only one entry
+        goods.tickets, goods.limit = math.huge, goods.limit or 1
+    end
     goods.taken = tonumber(redis.call('HGET', tickets, id) or 0)
     return goods
 end)

@@ -43,6 +43,16 @@ def test_a_flood_on_one_goods_is_busy_after_its_tickets(open_shop):
     assert shop.stats()["busy"] == 7
 
 
+def test_a_draw_lets_every_entrant_in_but_no_hoarder(open_shop):
+    shop = open_shop(queue_waitlist=4, queue_max_depth=20)
+    shop.add_goods(stock=1, draw_at="2999-01-01Z")
+    front = front_with_readings(shop)
+
+    assert post_all(front, intents(10)) == ["queued"] * 10
+    assert post_all(front, [intent(f"h{n}", "hoarder") for n in range(4)]) == ["queued"] * 2 + ["busy"] * 2
+    assert post_all(front, intents(9, "b")) == ["queued"] * 8 + ["busy"]
+
+
 def test_a_full_queue_is_busy_for_every_goods(shop):
     front = shop.front(queue_max_depth=3)
     assert post_all(front, [*intents(4), intent("w", goods="watch")]) == ["queued"] * 3 + ["busy"] * 2
