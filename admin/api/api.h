@@ -13,7 +13,7 @@ struct api {
 
 typedef void api_route(struct http_request *request, struct span parameter, void *api);
 
-api_route get_order, get_orders, get_intent, delete_intent; /* lookups.c */
-api_route post_pay, post_cancel, post_extend, post_refund;  /* changes.c */
-api_route get_events;                                       /* feed.c */
-api_route get_api_health, get_api_metrics;                  /* health.c */
+api_route get_order, get_orders, get_intent;                              /* lookups.c */
+api_route post_pay, post_cancel, post_extend, post_refund, delete_intent; /* changes.c */
+api_route get_events;                                                     /* feed.c */
+api_route get_api_health, get_api_metrics;                                /* health.c */

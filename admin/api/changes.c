@@ -3,11 +3,12 @@
 #include "admin/api/api.h"
 #include "core/clock.h"
 #include "core/loop.h"
+#include "sale/intent.h"
 
-#define MAX_HELD 256 /* requests that wait for a lock */
-#define MAX_HELD_FOR_ONE_ORDER 64
+#define MAX_HELD 256        /* requests that wait for a lock */
+#define MAX_HELD_FOR_ONE 64 /* order or entry */
 #define MAX_REST_MS 200
-#define LOCKED "another transaction holds this order or its goods; nothing was changed"
+#define LOCKED "another transaction holds this order or entry, or its goods; nothing was changed"
 
 /* Changes that take turns at one connection, and get one more each time that they run out of patience. */
 struct line {
@@ -32,6 +33,8 @@ struct change {
     enum action action;
     int64_t order_id;
     char *arguments;
+    char *intent_id; /* of a withdrawal, which has none of those three, and shares no call */
+    struct api *api; /* to look its decision up */
     int64_t give_up_at_ms;
     struct event *rest; /* once it is held */
     int rest_ms;
@@ -50,6 +53,7 @@ static void change_free(struct change *change)
         event_free(change->rest);
     }
     g_free(change->arguments);
+    g_free(change->intent_id);
     g_free(change);
 }
 
@@ -61,9 +65,19 @@ static void refuse(struct change *change, int code, const char *cause)
 
 static void on_answer(const struct answer *answer, void *context);
 
-static void send_bundle(struct bundle *bundle)
+/* It waits for a lock as briefly as orderq.change_orders does. */
+static struct query *describe_withdrawal(const char *intent_id)
 {
-    const struct change *first = g_queue_peek_head(&bundle->changes);
+    struct query *query = query_new("SELECT set_config('lock_timeout', '50ms', true), orderq.withdraw($1) "
+                                    "FROM orderq.order_log WHERE intent_id = $1 LIMIT 1");
+
+    query_add_text(query, intent_id);
+    return query;
+}
+
+static struct query *describe_changes(const struct bundle *bundle)
+{
+    const struct change *first = bundle->changes.head->data;
     struct query *query = query_new("SELECT * FROM orderq.change_orders($1, $2, $3)");
 
     query_add_text(query, actions[first->action].name);
@@ -74,6 +88,14 @@ static void send_bundle(struct bundle *bundle)
         array_add_bigint(order_ids, change->order_id);
         array_add_jsonb(arguments, span_of(change->arguments));
     }
+    return query;
+}
+
+static void send_bundle(struct bundle *bundle)
+{
+    const struct change *first = g_queue_peek_head(&bundle->changes);
+    struct query *query = first->intent_id ? describe_withdrawal(first->intent_id) : describe_changes(bundle);
+
     pool_call(first->changer->pool, query, on_answer, bundle);
 }
 
@@ -140,20 +162,23 @@ static void on_rested(evutil_socket_t unused, short what, void *context)
     join(&change->changer->retries, change);
 }
 
-static bool has_room_to_hold(const struct changer *changer, int64_t order_id)
+static bool has_room_to_hold(const struct changer *changer, const struct change *change)
 {
-    int for_this_order = 0;
+    int for_the_same = 0;
 
-    for (const GList *link = changer->held.head; link; link = link->next)
-        for_this_order += ((const struct change *)link->data)->order_id == order_id;
-    return changer->held.length < MAX_HELD && for_this_order < MAX_HELD_FOR_ONE_ORDER;
+    for (const GList *link = changer->held.head; link; link = link->next) {
+        const struct change *held = link->data;
+
+        for_the_same += held->order_id == change->order_id && g_strcmp0(held->intent_id, change->intent_id) == 0;
+    }
+    return changer->held.length < MAX_HELD && for_the_same < MAX_HELD_FOR_ONE;
 }
 
 static void hold(struct change *change)
 {
     struct changer *changer = change->changer;
 
-    if (!change->rest && !has_room_to_hold(changer, change->order_id)) {
+    if (!change->rest && !has_room_to_hold(changer, change)) {
         refuse(change, 503, LOCKED);
         return;
     }
@@ -181,6 +206,12 @@ static void take_result(struct change *change, const char *result, const char *o
     }
 }
 
+static void finish_withdrawal(struct change *change)
+{
+    get_intent(change->request, span_of(change->intent_id), change->api);
+    change_free(change);
+}
+
 static void on_answer(const struct answer *answer, void *context)
 {
     g_autofree struct bundle *bundle = context;
@@ -188,7 +219,9 @@ static void on_answer(const struct answer *answer, void *context)
     struct change *change;
 
     for (int row = 0; (change = g_queue_pop_head(&bundle->changes)); row++) {
-        if (answer->rows)
+        if (answer->rows && change->intent_id)
+            finish_withdrawal(change);
+        else if (answer->rows)
             take_result(change, rows_text_or_null(answer->rows, row, 0), rows_text(answer->rows, row, 1));
         else if (was_shared && answer->outcome != STORE_UNREACHABLE)
             send_alone(change); /* a trigger of the shop's may have refused just one of them */
@@ -238,6 +271,19 @@ void post_extend(struct http_request *request, struct span parameter, void *api)
 void post_refund(struct http_request *request, struct span parameter, void *api)
 {
     post(request, parameter, api, ACTION_REFUND);
+}
+
+void delete_intent(struct http_request *request, struct span id, void *context)
+{
+    struct api *api = context;
+    struct change wanted = { api->changer, request, .api = api, .give_up_at_ms = monotonic_ms() + POOL_PATIENCE_MS };
+
+    if (id_fault(id)) {
+        get_intent(request, id, api); /* which refuses it */
+        return;
+    }
+    wanted.intent_id = g_strndup(id.bytes, id.length);
+    send_alone(g_memdup2(&wanted, sizeof wanted));
 }
 
 static void line_init(struct line *line, struct changer *changer, guint bundle_size, int patience_ms)

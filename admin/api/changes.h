@@ -1,4 +1,4 @@
-/* changes.h: pay, cancel, extend and refund.
+/* changes.h: pay, cancel, extend, refund and withdraw.
  *
  * A request never waits for a lock on a connection: it rests here, and tries again. Payments that arrive together share
  * one transaction, and so one sync of the disk. */

@@ -1,4 +1,4 @@
-/* The routes that look up orders and decisions, and the one that withdraws an entry first. */
+/* The routes that look up orders and decisions. */
 #include "admin/api/api.h"
 #include "admin/api/arguments.h"
 #include "store/facts.h"
@@ -53,7 +53,6 @@ void get_orders(struct http_request *request, struct span parameter, void *conte
 }
 
 struct lookup {
-    struct pool *pool;
     struct http_request *request;
     struct decision_search search;
     GString *reply; /* empty if there is no decision */
@@ -66,21 +65,6 @@ static void on_decision(const struct reply *reply, void *context)
 
     reply_append_json(lookup->reply, reply);
     lookup->http_code = statuses[reply->status].http_code;
-}
-
-/* NULL if it has replied, since no intent can have this id. */
-static struct lookup *lookup_new(const struct api *api, struct http_request *request, struct span id)
-{
-    if (id_fault(id)) {
-        http_reply_error(request, 404, NO_SUCH_INTENT);
-        return NULL;
-    }
-
-    struct lookup *lookup = g_new(struct lookup, 1);
-    *lookup = (struct lookup){ api->pool, request, .reply = g_string_new(NULL),
-                               .search = { g_ptr_array_new_with_free_func(g_free), true, on_decision, lookup } };
-    g_ptr_array_add(lookup->search.intent_ids, g_strndup(id.bytes, id.length));
-    return lookup;
 }
 
 static void find_decision(struct store *store, store_callback *finished, void *call, void *lookup)
@@ -102,32 +86,18 @@ static void reply_with_decision(const struct answer *answer, void *context)
         http_reply(lookup->request, lookup->http_code, HTTP_JSON, span_of(reply->str));
 }
 
-void get_intent(struct http_request *request, struct span parameter, void *api)
+void get_intent(struct http_request *request, struct span id, void *context)
 {
-    struct lookup *lookup = lookup_new(api, request, parameter);
+    const struct api *api = context;
 
-    if (lookup)
-        pool_start(lookup->pool, find_decision, reply_with_decision, lookup);
-}
-
-static void on_withdrawn(const struct answer *answer, void *context)
-{
-    struct lookup *lookup = context;
-
-    if (answer->failure)
-        reply_with_decision(answer, lookup);
-    else
-        pool_start(lookup->pool, find_decision, reply_with_decision, lookup);
-}
-
-void delete_intent(struct http_request *request, struct span parameter, void *api)
-{
-    struct lookup *lookup = lookup_new(api, request, parameter);
-
-    if (!lookup)
+    if (id_fault(id)) {
+        http_reply_error(request, 404, NO_SUCH_INTENT);
         return;
+    }
 
-    struct query *query = query_new("SELECT orderq.withdraw($1) FROM orderq.order_log WHERE intent_id = $1 LIMIT 1");
-    query_add_text(query, lookup->search.intent_ids->pdata[0]);
-    pool_call(lookup->pool, query, on_withdrawn, lookup);
+    struct lookup *lookup = g_new(struct lookup, 1);
+    *lookup = (struct lookup){ request, .reply = g_string_new(NULL),
+                               .search = { g_ptr_array_new_with_free_func(g_free), true, on_decision, lookup } };
+    g_ptr_array_add(lookup->search.intent_ids, g_strndup(id.bytes, id.length));
+    pool_start(api->pool, find_decision, reply_with_decision, lookup);
 }

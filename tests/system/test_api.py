@@ -166,6 +166,23 @@ def test_locks_hold_up_only_their_own_requests(shop):
         assert response.status == 503 and "nothing was changed" in response.json["error"]
 
 
+def test_withdrawals_wait_for_a_lock_without_a_connection(shop):
+    shop.add_goods("listed", stock=0, standby=8)
+    order, = phones(shop, 1)
+    ids = [f"entry{n}" for n in range(8)]
+    shop.worker()
+    decide_past_the_gate(shop, [intent(id, goods="listed") for id in ids])
+    api = Api(shop, api_connections=4)
+    with shop.connect(autocommit=False) as holder:
+        holder.execute("SELECT FROM orderq.goods WHERE id = 'listed' FOR UPDATE")
+        with sent(api, [f"DELETE /v1/intents/{id}" for id in ids]) as statuses:
+            eventually(lambda: api.metric("orderq_api_locked_requests") == 8)
+            assert api.change(order, "pay") == (200, "paid")
+            holder.commit()
+            eventually(lambda: statuses() == {409: 8})
+    assert {api.get(f"/v1/intents/{id}").json["status"] for id in ids} == {"withdrawn"}
+
+
 def test_a_slow_postgres_has_a_bounded_line(shop):
     api = Api(shop, api_connections=4)
     with shop.connect(autocommit=False) as holder:
