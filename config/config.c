@@ -311,8 +311,14 @@ struct config *config_load(const char *path)
     if (!path && access(DEFAULT_PATH, F_OK) != 0 && errno == ENOENT)
         return config_from_yaml(NULL);
 
-    g_autoptr(yaml_root) root = yaml_read_file(path ? path : DEFAULT_PATH);
-    return root ? config_from_yaml(root) : NULL;
+    if (!path)
+        path = DEFAULT_PATH;
+
+    g_autoptr(yaml_root) root = yaml_read_file(path);
+    struct config *config = root ? config_from_yaml(root) : NULL;
+    if (config)
+        config->path = g_strdup(path);
+    return config;
 }
 
 void config_free(struct config *config)
@@ -323,6 +329,7 @@ void config_free(struct config *config)
     }
     redis_url_clear(&config->redis.url);
     g_clear_pointer(&config->redis.sentinels, g_array_unref);
+    g_free(config->path);
     g_free(config);
 }
 

@@ -14,6 +14,7 @@ struct webhook_config {
 };
 
 struct config {
+    char *path; /* of the file that it was read from, or NULL */
     struct redis_config redis;
     struct postgres_config postgres;
     struct queue_config queue;

@@ -86,7 +86,7 @@ enum exit_status run_rehearse(const struct config *config, char **arguments)
     int64_t buyers, units;
 
     if (!read_count("--buyers", buyers_option, DEFAULT_BUYERS, &buyers) ||
-        !read_count("--units", units_option, (buyers + 1) / 2, &units) || !stage_can_share_settings())
+        !read_count("--units", units_option, (buyers + 1) / 2, &units) || !stage_can_share_settings(config))
         return EXIT_BAD_INPUT;
 
     interrupts_defer();

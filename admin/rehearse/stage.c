@@ -9,27 +9,10 @@
 #include "core/log.h"
 #include "http/server.h"
 
-/* The file that --config or ORDERQ_CONFIG names, or NULL. The caller frees it. */
-static char *config_path(void)
-{
-    g_autofree char *words = NULL;
-    const char *path = g_getenv("ORDERQ_CONFIG");
-    size_t length = 0;
-
-    g_file_get_contents("/proc/self/cmdline", &words, &length, NULL);
-    for (const char *word = words; word < words + length; word += strlen(word) + 1) {
-        if (g_str_equal(word, "--config"))
-            path = word += strlen(word) + 1;
-        else if (g_str_has_prefix(word, "--config="))
-            path = word + strlen("--config=");
-    }
-    return g_strdup(path);
-}
-
 /* A child would find a pipe empty, and go to the default servers. */
-bool stage_can_share_settings(void)
+bool stage_can_share_settings(const struct config *config)
 {
-    g_autofree char *path = config_path();
+    const char *path = config->path;
     struct stat file;
 
     if (!path || stat(path, &file) != 0 ||
@@ -48,10 +31,8 @@ static void set(struct stage *stage, const char *variable, const char *value)
 
 static void share_settings(struct stage *stage, const struct scratch *scratch)
 {
-    g_autofree char *path = config_path();
-
     stage->environment = g_get_environ();
-    set(stage, "ORDERQ_CONFIG", path ? path : "");
+    set(stage, "ORDERQ_CONFIG", scratch->config.path ? scratch->config.path : "");
     set(stage, "ORDERQ_QUEUE_NAME", scratch->name);
     set(stage, "ORDERQ_POSTGRES_URL", scratch_database_url(scratch->database));
     set(stage, "ORDERQ_WORKER_METRICS_LISTEN", "");

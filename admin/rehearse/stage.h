@@ -14,7 +14,7 @@ struct stage {
 };
 
 /* Whether a child could read the configuration that we did. Logs why not. */
-bool stage_can_share_settings(void);
+bool stage_can_share_settings(const struct config *config);
 
 /* Returns once the daemons are started, which is before they are ready. Whatever it returns, stage_close follows. */
 enum exit_status stage_open(struct stage *stage, const struct scratch *scratch, int64_t units);
