@@ -6,6 +6,8 @@
 #include "core/clock.h"
 #include "core/log.h"
 #include "core/secret.h"
+#include "store/connect.h"
+#include "store/failure.h"
 #include "store/url.h"
 
 #define REPLY_WITHIN_MS 60000
@@ -15,6 +17,7 @@
 struct scratch_database {
     const char *name, *real_url;
     char *url, *password, *failure;
+    bool is_password_refused; /* at the latest call */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGconn, PQfinish)
@@ -72,23 +75,15 @@ static void ignore_notice(void *context, const char *message)
 {
 }
 
-static PGconn *connect_to(const struct scratch_database *database, const char *url)
-{
-    static const char *const keywords[] = { "connect_timeout", "target_session_attrs", "dbname",
-                                            "password",        "client_encoding",      NULL };
-    const char *values[] = { "2", "read-write", url, database->password, "UTF8", NULL };
-    PGconn *connection = PQconnectdbParams(keywords, values, true);
-
-    PQsetNoticeProcessor(connection, ignore_notice, NULL);
-    return connection;
-}
-
 /* As PQexec on a new connection, but with a deadline. NULL on any failure. */
 static PGresult *run(struct scratch_database *database, const char *url, const char *statement)
 {
-    g_autoptr(PGconn) connection = connect_to(database, url);
+    bool is_login_refused;
+    g_autoptr(PGconn) connection = postgres_connect(url, database->password, &is_login_refused);
     struct pollfd socket = { PQsocket(connection), POLLIN, 0 };
 
+    PQsetNoticeProcessor(connection, ignore_notice, NULL);
+    database->is_password_refused = is_login_refused && is_password_refused(connection);
     if (PQstatus(connection) != CONNECTION_OK || !PQsendQuery(connection, statement))
         return fail(database, PQerrorMessage(connection));
     while (PQisBusy(connection)) {
@@ -104,10 +99,10 @@ static PGresult *run(struct scratch_database *database, const char *url, const c
     return g_steal_pointer(&result);
 }
 
-static enum exit_status report(const struct scratch_database *database, enum exit_status status)
+static enum exit_status report(const struct scratch_database *database)
 {
     log_error("PostgreSQL: %s", database->failure);
-    return status;
+    return database->is_password_refused ? EXIT_BAD_INPUT : EXIT_UNAVAILABLE;
 }
 
 enum exit_status scratch_database_try_rights(struct scratch_database *database)
@@ -117,7 +112,7 @@ enum exit_status scratch_database_try_rights(struct scratch_database *database)
                                     "WHERE rolname = current_user AND NOT rolcreatedb AND NOT rolsuper");
 
     if (!unfit)
-        return report(database, EXIT_UNAVAILABLE);
+        return report(database);
     if (PQntuples(unfit) == 0)
         return EXIT_DONE;
     log_error("the PostgreSQL role %s may not create a database", PQgetvalue(unfit, 0, 0));
@@ -149,12 +144,12 @@ enum exit_status scratch_database_create(struct scratch_database *database)
                                      "SELECT format('LC_COLLATE %L LC_CTYPE %L', datcollate, datctype) "
                                      "FROM pg_database WHERE datname = current_database()");
     if (!locale)
-        return report(database, EXIT_UNAVAILABLE);
+        return report(database);
 
     g_autofree char *create = g_strdup_printf("CREATE DATABASE %s TEMPLATE template0 ENCODING 'UTF8' %s",
                                               database->name, PQgetvalue(locale, 0, 0));
     g_autoptr(PGresult) created = run(database, database->real_url, create);
-    return created ? verify_url(database) : report(database, EXIT_UNAVAILABLE);
+    return created ? verify_url(database) : report(database);
 }
 
 /* FORCE ends a pooler's connections, but is refused while autovacuum is at work, which the plain form ends. */

@@ -2,6 +2,7 @@
 #include "core/log.h"
 #include "core/loop.h"
 #include "core/secret.h"
+#include "store/connect.h"
 #include "store/failure.h"
 #include "store/request.h"
 #include "store/schema.h"
@@ -190,30 +191,11 @@ static void transmit(struct store *store)
         event_active(store->writable, EV_WRITE, 0); /* sends the rest, or reports the failure */
 }
 
-/* The blocking connect is the one that honours connect_timeout for each of several hosts. Later keywords win, so the
- * URL may override those before it. */
 static void connect_blocking(void *job)
 {
     struct attempt *attempt = job;
-    const char *const settings[][2] = {
-        { "connect_timeout", "2" },    { "target_session_attrs", "read-write" },
-        { "keepalives_idle", "10" },   { "fallback_application_name", g_get_prgname() },
-        { "dbname", attempt->url },    { "password", attempt->password },
-        { "client_encoding", "UTF8" }, { NULL, NULL },
-    };
-    const char *keywords[G_N_ELEMENTS(settings)], *values[G_N_ELEMENTS(settings)];
 
-    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
-        keywords[i] = settings[i][0];
-        values[i] = settings[i][1];
-    }
-    attempt->connection = PQconnectdbParams(keywords, values, true);
-
-    /* Only a ping tells a server that turns us away from one that is starting or stopping. */
-    if (PQstatus(attempt->connection) != CONNECTION_OK)
-        attempt->is_login_refused =
-            is_password_refused(attempt->connection) ||
-            (is_refused_by_server(attempt->connection) && PQpingParams(keywords, values, true) == PQPING_OK);
+    attempt->connection = postgres_connect(attempt->url, attempt->password, &attempt->is_login_refused);
 }
 
 static void attempt_free(void *job)

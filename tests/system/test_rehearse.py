@@ -248,6 +248,12 @@ def test_the_config_option_reaches_its_children(shop, tmp_path, form):
              config=tmp_path / "other.yaml")
 
 
+def test_a_refused_password_is_a_bad_setting(shop):
+    done = shop.run("admin", "rehearse", status=2,
+                    postgres_url=f"postgresql://nobody:wrong@{HOST}:{shop.postgres.port}/postgres")
+    assert "authentication failed" in done.stderr
+
+
 def test_through_sentinel_and_pgbouncer(started, open_shop, postgres):
     group = SentinelGroup(started, sentinel_password="s3cret")
     shop = open_shop(group, postgres, migrate=False, **group.settings)
