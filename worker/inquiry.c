@@ -8,12 +8,25 @@
 #define PAGE_INTENTS 250
 #define TRIALS_A_ROUND 200 /* after which the rejected intent is tried again, in case the cause has gone */
 #define PAGES_BEHIND 4     /* in which to look for an outage, lest one buyer's flood be read through for every batch */
+#define CONVICTION_MS 5000
 
 static void try_next(struct inquiry *inquiry);
 
 static bool is_outage(const struct inquiry *inquiry)
 {
     return g_hash_table_size(inquiry->in_a_row) >= OUTAGE_BUYERS || inquiry->has_lapped;
+}
+
+/* A stalled draw or list lets nobody win its goods, so a loser or an entrant may be the only witness. */
+static bool tries_everyone(const struct inquiry *inquiry)
+{
+    return inquiry->wants_order && is_outage(inquiry);
+}
+
+static void begin_lap(struct inquiry *inquiry)
+{
+    inquiry->own_offset = (int)(inquiry->rejected - inquiry->batch->queued);
+    inquiry->later_offset = inquiry->entries.after_id = inquiry->pages_behind = 0;
 }
 
 static void note_rejected(struct inquiry *inquiry, const char *buyer)
@@ -70,8 +83,7 @@ static void conclude(struct inquiry *inquiry)
 {
     if (is_outage(inquiry) || inquiry->needs_proof) {
         inquiry->has_lapped = true;
-        inquiry->own_offset = (int)(inquiry->rejected - inquiry->batch->queued);
-        inquiry->later_offset = inquiry->pages_behind = 0;
+        begin_lap(inquiry);
         g_hash_table_remove_all(inquiry->failed);
         inquiry->done(FINDING_WAIT, inquiry->context);
         return;
@@ -98,6 +110,20 @@ static void open_page(struct inquiry *inquiry, struct batch *page)
     store_read_supplies(inquiry->store, page, on_page_read, inquiry);
 }
 
+static void on_entries_peeked(enum store_outcome outcome, void *context)
+{
+    struct inquiry *inquiry = context;
+
+    if (has_failed(inquiry, outcome))
+        return;
+    if (inquiry->entries.page) {
+        inquiry->pages_behind++;
+        open_page(inquiry, g_steal_pointer(&inquiry->entries.page));
+    } else {
+        conclude(inquiry);
+    }
+}
+
 static void on_peeked(struct batch *later, int64_t next_offset, void *context)
 {
     struct inquiry *inquiry = context;
@@ -108,6 +134,8 @@ static void on_peeked(struct batch *later, int64_t next_offset, void *context)
         open_page(inquiry, later);
     } else if (next_offset == QUEUE_UNCONFIRMED) {
         inquiry->done(FINDING_WAIT, inquiry->context);
+    } else if (tries_everyone(inquiry)) {
+        store_peek_entries(inquiry->store, &inquiry->entries, on_entries_peeked, inquiry);
     } else {
         conclude(inquiry);
     }
@@ -158,8 +186,25 @@ static void on_tried(enum store_outcome outcome, void *context)
     try_next(inquiry);
 }
 
+/* Takes from the page's reading what would keep the intent from winning. orderq.try_settle lends it the units. */
+static void let_win(struct intent *intent)
+{
+    FOR_EACH_ITEM (item, intent) {
+        struct supply *goods = item->goods;
+
+        item->max_price = NULL;
+        goods->units_left = UNLIMITED;
+        goods->per_user_limit = goods->offer.group_count = 0;
+        goods->offer.draw.is_open = false;
+    }
+}
+
 static bool is_worth_trying(struct inquiry *inquiry, struct queued_intent *queued)
 {
+    if (queued->fault)
+        return false;
+    if (tries_everyone(inquiry))
+        let_win(&queued->intent);
     return !g_hash_table_contains(inquiry->failed, queued->intent.user_id) && decide_alone(inquiry->page, queued) &&
            (!inquiry->wants_order || queued->decision->reply.status == STATUS_ACCEPTED);
 }
@@ -219,8 +264,7 @@ static void search(struct inquiry *inquiry)
         inquiry->began_ms = monotonic_ms() + 2; /* lest rounding count an order from just before */
         inquiry->wants_order = inquiry->rejected->decision->reply.status == STATUS_ACCEPTED;
         inquiry->has_lapped = false;
-        inquiry->own_offset = (int)(inquiry->rejected - inquiry->batch->queued);
-        inquiry->later_offset = inquiry->pages_behind = 0;
+        begin_lap(inquiry);
     }
     inquiry->trials_left = TRIALS_A_ROUND;
     g_hash_table_add(inquiry->failed, g_strdup(inquiry->rejected->intent.user_id));
@@ -238,6 +282,8 @@ static void reject(struct inquiry *inquiry, bool same_purchases_too)
         inquiry->done(FINDING_WAIT, inquiry->context);
         return;
     }
+    if (inquiry->batch->source == SOURCE_STANDBY)
+        inquiry->convicted_until_ms = monotonic_ms() + CONVICTION_MS;
     batch_reject(inquiry->batch, inquiry->rejected, inquiry->cause, same_purchases_too);
     inquiry->done(FINDING_GO_ON, inquiry->context);
 }
@@ -265,6 +311,8 @@ void inquiry_open(struct inquiry *inquiry, struct batch *batch, enum store_outco
 
     while (!awaits_commit(rejected))
         rejected++;
+    if (!inquiry->rejected && monotonic_ms() >= inquiry->convicted_until_ms)
+        g_hash_table_remove_all(inquiry->convicted);
     if (rejected != inquiry->rejected)
         end_search(inquiry);
     inquiry->batch = batch;
@@ -284,7 +332,6 @@ void inquiry_open(struct inquiry *inquiry, struct batch *batch, enum store_outco
 void inquiry_reset(struct inquiry *inquiry)
 {
     end_search(inquiry);
-    g_hash_table_remove_all(inquiry->convicted);
     g_clear_pointer(&inquiry->cause, g_free);
     inquiry->rejected = NULL;
 }

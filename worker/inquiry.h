@@ -2,10 +2,12 @@
  *
  * An error that may be either is held against a buyer only if another's order goes through after it, or while fewer
  * than OUTAGE_BUYERS have been rejected in a row. Otherwise it is an outage, and the batch keeps its place. To find
- * such an order, the inquiry tries the intents behind, one at a time, in writes that it rolls back. */
+ * such an order, the inquiry tries the intents behind, one at a time, in writes that it rolls back. In an
+ * outage it goes on to the open entries, and tries each buyer as if they had won. */
 #pragma once
 
 #include "sale/batch.h"
+#include "store/peek.h"
 #include "store/settle.h"
 #include "worker/worker.h"
 
@@ -30,17 +32,19 @@ struct inquiry {
     struct queued_intent *rejected;
     char *cause;
     enum verdict verdict;
-    GHashTable *convicted; /* buyers whose next such rejection is their own fault */
-    GHashTable *failed;    /* buyers who have been rejected in this search */
-    GHashTable *in_a_row;  /* the same, and those before them since the last order */
-    int64_t began_ms;      /* this search; or 0 */
-    bool wants_order;      /* to have succeeded, since a refusal would show nothing */
-    bool needs_proof;      /* however few are rejected */
-    bool has_lapped;       /* the queue once */
+    GHashTable *convicted;      /* buyers whose next such rejection is their own fault */
+    int64_t convicted_until_ms; /* for later batches too, since a standby list is picked afresh after each write */
+    GHashTable *failed;         /* buyers who have been rejected in this search */
+    GHashTable *in_a_row;       /* the same, and those before them since the last order */
+    int64_t began_ms;           /* this search; or 0 */
+    bool wants_order;           /* to have succeeded, since a refusal would show nothing */
+    bool needs_proof;           /* however few are rejected */
+    bool has_lapped;            /* the queue once */
     int trials_left, pages_behind;
-    int own_offset;       /* into the batch */
-    int64_t later_offset; /* into what is behind it */
-    struct batch *page;   /* copies of the intents to try */
+    int own_offset;            /* into the batch */
+    int64_t later_offset;      /* into what is behind it */
+    struct entry_peek entries; /* which come after that */
+    struct batch *page;        /* copies of the intents to try */
     struct queued_intent *candidate;
 };
 
@@ -48,7 +52,7 @@ void inquiry_init(struct inquiry *inquiry, struct worker *worker, struct store *
                   void *context);
 void inquiry_clear(struct inquiry *inquiry);
 
-/* Forgets all about its batch. */
+/* Forgets its batch. */
 void inquiry_reset(struct inquiry *inquiry);
 
 /* `outcome` is one of the three with which a write of one decision is rejected. `done` runs once, perhaps

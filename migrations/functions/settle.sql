@@ -7,7 +7,7 @@
 -- hold their locks briefly.
 CREATE FUNCTION orderq.settle(queue text, source text, decisions orderq.decision_list, orders orderq.order_list,
                               items orderq.item_list, entries orderq.entry_list, goods orderq.goods_claims,
-                              groups orderq.group_claims, limited_buyers text[],
+                              groups orderq.group_claims, limited_buyers text[], is_trial boolean DEFAULT false,
                               OUT first_order_id bigint, OUT ordered_at timestamptz, OUT basket_totals text[],
                               OUT units_left bigint[], OUT revisions bigint[])
 LANGUAGE plpgsql SECURITY DEFINER
@@ -46,7 +46,7 @@ BEGIN
               FROM unnest(entries.goods_ids, entries.positions) AS entry (id, position) GROUP BY id) AS each (id, takes_place);
     END IF;
     PERFORM orderq.lock_goods(touched);
-    IF source IN ('queue', 'draw') THEN
+    IF source IN ('queue', 'draw') AND NOT is_trial THEN
         PERFORM orderq.check_lists_are_served(source, contested, groups.ids);
     END IF;
 
