@@ -17,20 +17,20 @@ BEGIN
            (log.details ->> 'position')::integer, log.details ->> 'error',
            log.order_id, CASE WHEN log.goods_id IS NULL THEN orderq.order_total(log.order_id)::text END,
            orders.currency, orders.expires_at - coalesce(orders.time_credited, '0') - coalesce(orders.time_extended, '0')
-    FROM orderq.order_log AS log
+    FROM (SELECT DISTINCT ON (intent_id) * FROM orderq.order_log -- an entry's later decision has the lower step
+          WHERE intent_id = ANY (intent_ids) AND step <= 0 ORDER BY intent_id, step) AS log
     LEFT JOIN orderq.orders ON orders.id = log.order_id
     LEFT JOIN LATERAL (
-        SELECT array_agg(goods_id ORDER BY goods_id), array_agg(quantity ORDER BY goods_id),
-               array_agg(price::text ORDER BY goods_id)
-        FROM (SELECT goods_id, quantity, price FROM orderq.basket_items WHERE order_id = log.order_id
-              UNION ALL
-              SELECT * FROM jsonb_to_recordset(log.details -> 'items')
-                  AS refused (goods_id text COLLATE "C", quantity integer, price numeric)) AS items
-        WHERE log.goods_id IS NULL
-    ) AS basket (goods_ids, quantities, prices) ON true
-    WHERE log.intent_id = ANY (intent_ids) AND log.step <= 0
-      AND (log.status NOT IN ('entered', 'standby')
-           OR NOT EXISTS (SELECT FROM orderq.order_log WHERE intent_id = log.intent_id AND step < log.step));
+        SELECT * FROM (
+            SELECT array_agg(goods_id ORDER BY goods_id), array_agg(quantity ORDER BY goods_id),
+                   array_agg(price::text ORDER BY goods_id)
+            FROM (SELECT goods_id, quantity, price FROM orderq.basket_items WHERE order_id = log.order_id
+                  UNION ALL
+                  SELECT * FROM jsonb_to_recordset(log.details -> 'items')
+                      AS refused (goods_id text COLLATE "C", quantity integer, price numeric)) AS items
+            OFFSET 0) AS sorted
+        WHERE log.goods_id IS NULL -- out here, since even an empty sort is slow to set up
+    ) AS basket (goods_ids, quantities, prices) ON true;
     IF FOUND AND awaits_standby THEN
         PERFORM orderq.await_standby();
     END IF;

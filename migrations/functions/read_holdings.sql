@@ -10,8 +10,8 @@ BEGIN
     RETURN QUERY
     SELECT user_id, supply.is_group, supply.id, sum(units)::bigint, supply.per_user_limit, bool_or(is_recent)
     FROM (SELECT user_id, goods_id, sum(units) AS units, bool_or(order_id <@ recent) AS is_recent
-          FROM orderq.holdings WHERE user_id = ANY (user_ids) GROUP BY 1, 2) AS held
-    JOIN orderq.goods ON goods.id = held.goods_id,
+          FROM orderq.holdings WHERE user_id = ANY (user_ids) GROUP BY 1, 2) AS held,
+    LATERAL (SELECT id, per_user_limit, groups FROM orderq.goods WHERE id = held.goods_id OFFSET 0) AS goods,
     LATERAL (SELECT false, goods.id, goods.per_user_limit
              UNION ALL
              SELECT true, id, per_user_limit FROM orderq.groups WHERE id = ANY (goods.groups)
