@@ -6,7 +6,6 @@
 #include "audit_sql.h"
 #include "core/log.h"
 
-#define AUDIT_DEADLINE_MS (60 * 60 * 1000) /* it reads every order */
 
 static bool collect(json_t *replies, void *forgotten)
 {
@@ -37,7 +36,7 @@ enum exit_status run_audit(const struct config *config, char **arguments)
     if (!database)
         return EXIT_BAD_INPUT;
     struct query *query = query_new(audit_sql);
-    query_set_deadline(query, AUDIT_DEADLINE_MS);
+    query_set_deadline(query, SCAN_DEADLINE_MS);
     if (!database_call(database, query, &faults))
         return database_failure(database);
 

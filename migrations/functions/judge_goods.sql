@@ -30,6 +30,8 @@ LANGUAGE sql STABLE AS $$
             THEN format('draw_at of "%s" must be a date and time', (after).id)
         END),
         ('refusal', CASE
+            WHEN (before).pruned_at IS NOT NULL AND ((after).on_sale OR (after).draw_at IS NOT NULL)
+            THEN format('"%s" was pruned and never sells again; take it out of the file, or give it a new id', (after).id)
             WHEN (after).stock < 0
             THEN format('"%s" has sold %s units, so offered cannot be %s', (after).id, (after).sold, offered)
         END)) AS finding (kind, text)

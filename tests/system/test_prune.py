@@ -146,7 +146,7 @@ def test_a_pruned_offer_never_sells_again(shop):
     past_sale(shop, 2)
     prune(shop)
     shop.sql("UPDATE orderq.goods SET on_sale = true, stock = 50, ends_at = NULL, pruned_at = NULL")
-    shop.run("admin", "goods", "apply", "-", input="- {id: old, on_sale: true, offered: 99}", status=None)
+    assert "was pruned" in shop.run("admin", "goods", "apply", "-", input="- {id: old, on_sale: true}", status=1).stderr
     for statement in "DELETE FROM orderq.goods", "UPDATE orderq.goods SET id = 'new'":
         with pytest.raises(psycopg.errors.ForeignKeyViolation, match="pruned"):
             shop.sql(statement)
