@@ -3,7 +3,9 @@ ALTER TABLE orderq.goods
     ADD standby integer CONSTRAINT standby_is_1_to_1000000 CHECK (standby BETWEEN 1 AND 1000000),
     -- Its rows in `entries`, of each kind.
     ADD entered integer NOT NULL DEFAULT 0,
-    ADD standing_by integer NOT NULL DEFAULT 0;
+    ADD standing_by integer NOT NULL DEFAULT 0,
+    ADD freed_at timestamptz; -- when units last came back, or came on sale
+ALTER TABLE orderq.groups ADD freed_at timestamptz;
 CREATE INDEX goods_by_draw ON orderq.goods (draw_at) WHERE draw_at IS NOT NULL;
 CREATE INDEX goods_with_entries ON orderq.goods (id) WHERE entered > 0 OR standing_by > 0;
 
@@ -13,8 +15,15 @@ CREATE TABLE orderq.draw_secrets (
     seed        text NOT NULL,
     seed_hash   text NOT NULL GENERATED ALWAYS AS (encode(sha256(seed::bytea), 'hex')) STORED,
     queue       text, -- the first to enter it
+    passed_by   text[] NOT NULL DEFAULT '{}', -- the queues that turned out to hold no entry for it
     is_made     boolean NOT NULL DEFAULT false,
     is_finished boolean NOT NULL DEFAULT false
+);
+
+-- The queues that may hold intents for a draw, and to within a minute, when each last had a worker.
+CREATE TABLE orderq.queues (
+    name    text PRIMARY KEY,
+    seen_at timestamptz NOT NULL
 );
 
 -- The intents whose decision is not final. They are decided again, from the same payload, when their turn comes.
@@ -29,6 +38,7 @@ CREATE TABLE orderq.entries (
     intent_id  text COLLATE "C" NOT NULL,
     queue      text NOT NULL,
     payload    text NOT NULL,
+    followers  text[],             -- other queues that its id was sent to
 
     CONSTRAINT one_open_entry UNIQUE (goods_id, user_id)
 );

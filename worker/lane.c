@@ -167,6 +167,15 @@ static bool is_still_picked(const struct batch *batch)
     return true;
 }
 
+static bool has_open_entries(const struct batch *batch)
+{
+    FOR_EACH_DECISION (decision, batch) {
+        if (is_open_entry(decision))
+            return true;
+    }
+    return false;
+}
+
 static void on_read(enum store_outcome outcome, void *context)
 {
     struct lane *lane = context;
@@ -177,6 +186,8 @@ static void on_read(enum store_outcome outcome, void *context)
         lane_enter(lane, LANE_HANDING_BACK);
     else if (lane->state == LANE_READING_SUPPLIES && lane->checks_ids)
         lane_enter(lane, LANE_READING_DECISIONS);
+    else if (lane->state == LANE_READING_DECISIONS && has_open_entries(lane->batch))
+        lane_enter(lane, LANE_FOLLOWING);
     else if (lane->state != LANE_READING_HOLDINGS && needs_holdings(lane))
         lane_enter(lane, LANE_READING_HOLDINGS);
     else
@@ -230,7 +241,8 @@ static void on_written(enum store_outcome outcome, void *context)
     case STORE_LOCKED:
         if (lane->failures >= LOCK_TRIES_BEFORE_LOGGING)
             worker_report_failure(lane->worker, lane->store, outcome);
-        lane_enter(lane, LANE_AWAITING_RETRY);
+        /* Entries are put down, since no other lane serves the other lists meanwhile. */
+        lane_enter(lane, lane_has_entries(lane) ? LANE_HANDING_BACK : LANE_AWAITING_RETRY);
         break;
     case STORE_REJECTED:
     case STORE_PERHAPS_REJECTED:
@@ -377,6 +389,9 @@ void lane_enter(struct lane *lane, enum lane_state state)
         break;
     case LANE_READING_DECISIONS:
         store_read_decisions(lane->store, lane->batch, on_read, lane);
+        break;
+    case LANE_FOLLOWING:
+        store_follow_entries(lane->store, lane->batch, on_read, lane);
         break;
     case LANE_READING_HOLDINGS:
         store_read_holdings(lane->store, lane->batch, on_read, lane);

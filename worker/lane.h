@@ -27,6 +27,7 @@ enum lane_state {
     LANE_TAKING_TURN,       /* Redis, for the units ahead of it */
     LANE_READING_SUPPLIES,  /* PostgreSQL, for goods and groups */
     LANE_READING_DECISIONS, /* PostgreSQL, for ids that are already decided */
+    LANE_FOLLOWING,         /* PostgreSQL, to note that this queue awaits those of them that are open */
     LANE_READING_HOLDINGS,  /* PostgreSQL, for what buyers hold under a limit */
     LANE_AWAITING_TURN,     /* a timer, or another lane: older batches need the units */
     LANE_AWAITING_RETRY,    /* a timer: someone holds a row, or PostgreSQL rejects everybody */

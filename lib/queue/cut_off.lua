@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Notes where the queue ends for each draw whose time has just passed, and chooses the worker who decides drawn entries.
 --
--- ARGV    the database, this worker's name, and for each due draw its time and "ours" if this queue has entered it
+-- ARGV    the database, this worker's name, and for each due draw its time and "ours" if it awaits this queue
 -- Returns whether that is this worker; and if the queue has settled all that it held for one of its draws, that
 --         draw's time and cutoff
 if not serves(ARGV[1]) then

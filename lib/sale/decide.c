@@ -43,14 +43,22 @@ static bool has_ended(const struct offer *offer, int64_t at_ms)
     return offer->ends_at_ms != NO_TIME && at_ms >= offer->ends_at_ms;
 }
 
+static bool is_past_cutoff(const struct batch *batch, const struct queued_intent *queued, const struct draw *draw)
+{
+    for (int i = 0; i < batch->cutoff_count; i++) {
+        if (batch->cutoffs[i].draw_at_ms == draw->at_ms)
+            return batch->first_place + (queued - batch->queued) >= batch->cutoffs[i].place;
+    }
+    return false;
+}
+
 /* An intent with no stamp is in time for a draw if the queue held it when the time came. */
 static int64_t time_for(const struct batch *batch, const struct queued_intent *queued, const struct draw *draw)
 {
-    int64_t at_ms = batch_time_of(batch, &queued->intent), place = batch->first_place + (queued - batch->queued);
-    bool is_held = draw->is_open && !draw->seed && queued->intent.queued_at_ms == NO_STAMP;
+    int64_t at_ms = batch_time_of(batch, &queued->intent);
+    bool is_held =
+        draw->is_open && !draw->seed && queued->intent.queued_at_ms == NO_STAMP && !is_past_cutoff(batch, queued, draw);
 
-    for (int i = 0; is_held && i < batch->cutoff_count; i++)
-        is_held = batch->cutoffs[i].draw_at_ms != draw->at_ms || place < batch->cutoffs[i].place;
     return is_held ? MIN(at_ms, draw->at_ms - 1) : at_ms;
 }
 
@@ -257,6 +265,18 @@ bool decide_alone(struct batch *batch, struct queued_intent *queued)
     return decide_next(batch, queued);
 }
 
+/* A latecomer may be served as soon as it is written, so it must not be written before an older one. */
+static bool enters_late(const struct batch *batch, const struct draw *draw)
+{
+    FOR_EACH_QUEUED (queued, batch) {
+        if (awaits_commit(queued) && queued->decision->reply.status == STATUS_ENTERED &&
+            &queued->intent.items->goods->offer.draw == draw &&
+            (draw->seed || is_past_cutoff(batch, queued, draw) || time_for(batch, queued, draw) >= draw->at_ms))
+            return true;
+    }
+    return false;
+}
+
 bool spares_those_ahead(const struct batch *batch)
 {
     FOR_EACH_SUPPLY (supply, &batch->catalog) {
@@ -264,7 +284,8 @@ bool spares_those_ahead(const struct batch *batch)
 
         if (units && (batch->is_demand_unknown || supply->units_left - units < supply->ahead))
             return false;
-        if (supply->joined && batch->older_count)
+        if (batch->older_count &&
+            (supply->joined || (supply->offer.draw.is_open && enters_late(batch, &supply->offer.draw))))
             return false;
     }
     return true;

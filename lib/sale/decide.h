@@ -14,8 +14,8 @@ int decide(struct batch *batch, int at_most);
 bool decide_alone(struct batch *batch, struct queued_intent *queued);
 
 /* Whether the decisions leave enough of each supply that they take for everyone in an older batch, and take no place on
- * standby before them. Until they do,
- * committing them could put a later buyer before an earlier one. The write checks this again. */
+ * standby or among a draw's latecomers before them. Until they do, committing them could put a later buyer before an
+ * earlier one. The write checks this again. */
 bool spares_those_ahead(const struct batch *batch);
 
 /* Whether every decision is an order and every supply is drawn on, so that the write checks all that was assumed. */

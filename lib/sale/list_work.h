@@ -16,7 +16,7 @@ struct list_work {
     int due_count;
     struct {
         int64_t at_ms;
-        bool is_ours; /* rather than nobody's yet */
+        bool is_ours; /* it waits for nothing but this queue's backlog */
     } due[MAX_DUE_DRAWS];
 
     struct draw_turn turn; /* Redis's answer to that */

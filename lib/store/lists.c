@@ -75,6 +75,23 @@ void store_fetch_entries(struct store *store, struct entry_fetch *fetch, store_c
     store_request(query, (struct store_request){ store, take_entries, fetch, done, context });
 }
 
+void store_follow_entries(struct store *store, struct batch *batch, store_callback *done, void *context)
+{
+    struct query *query = query_new("SELECT orderq.follow_entries($1, $2, $3, $4)");
+
+    query_add_text(query, batch->queue_name);
+    struct array *intent_ids = query_add_array(query, OF_TEXT), *user_ids = query_add_array(query, OF_TEXT);
+    struct array *goods_ids = query_add_array(query, OF_TEXT);
+    FOR_EACH_DECISION (decision, batch) {
+        if (is_open_entry(decision)) {
+            array_add_text(intent_ids, decision->reply.intent->id);
+            array_add_text(user_ids, decision->reply.intent->user_id);
+            array_add_text(goods_ids, decision->reply.intent->items->goods_id);
+        }
+    }
+    store_request(query, (struct store_request){ store, NULL, NULL, done, context });
+}
+
 void untold_clear(struct untold *untold)
 {
     g_clear_pointer(&untold->decided, batch_free);

@@ -17,6 +17,14 @@ struct entry_fetch {
 };
 void store_fetch_entries(struct store *store, struct entry_fetch *fetch, store_callback *done, void *context);
 
+static inline bool is_open_entry(const struct decision *decision)
+{
+    return decision->is_committed && status_is_open(decision->reply.status);
+}
+
+/* Has the batch's queue told what becomes of the open decisions that it has read back, whichever queue they are of. */
+void store_follow_entries(struct store *store, struct batch *batch, store_callback *done, void *context);
+
 /* Decisions of entries, on their way to Redis. Starts zeroed. */
 struct untold {
     struct batch *decided; /* has only decisions; NULL if there are none */

@@ -1,7 +1,8 @@
 -- Makes the queue's draw at `draw_at_ms`, if one is given, and once all that is lined up has been decided, lines up the
 -- entries that came late or whose draw was called off. `cutoff` is the place in the queue from which an intent is late.
+-- If someone keeps the goods locked, it does nothing, and is called again.
 CREATE FUNCTION orderq.advance_draws(of_queue text, draw_at_ms bigint, cutoff bigint) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET lock_timeout = '200ms' AS $$
 DECLARE
     draw orderq.draw_secrets;
     changed timestamptz[];
@@ -24,14 +25,22 @@ BEGIN
     END IF;
 
     FOR draw IN SELECT * FROM orderq.draw_secrets
-                WHERE NOT is_made AND queue = of_queue AND orderq.unix_ms(draw_at) = draw_at_ms LOOP
+                WHERE orderq.unix_ms(draw_at) = draw_at_ms AND orderq.is_draw_due(draw_secrets) LOOP
+        IF NOT orderq.may_make_draw(draw, of_queue) THEN
+            UPDATE orderq.draw_secrets SET passed_by = passed_by || of_queue
+            WHERE draw_at = draw.draw_at AND of_queue <> ALL (passed_by);
+            CONTINUE;
+        END IF;
         goods_ids := ARRAY(SELECT id FROM orderq.goods WHERE draw_at = draw.draw_at);
+        CONTINUE WHEN orderq.find_held_goods(goods_ids) <> '{}'; -- rather than sort in vain
         PERFORM orderq.line_up(of_queue, goods_ids, draw, cutoff);
         PERFORM orderq.lock_goods(goods_ids);
-        IF EXISTS (SELECT FROM orderq.goods WHERE id = ANY (goods_ids) AND draw_at IS DISTINCT FROM draw.draw_at) THEN
-            RAISE SQLSTATE 'OQ001' USING MESSAGE = 'a draw was moved as it was being made';
+        UPDATE orderq.draw_secrets SET is_made = true, queue = of_queue
+        WHERE draw_at = draw.draw_at AND queue IS NOT DISTINCT FROM draw.queue AND orderq.is_draw_due(draw_secrets)
+          AND NOT EXISTS (SELECT FROM orderq.goods WHERE id = ANY (goods_ids) AND draw_at IS DISTINCT FROM draw.draw_at);
+        IF NOT FOUND THEN
+            RAISE SQLSTATE 'OQ001' USING MESSAGE = 'a draw changed as it was being made';
         END IF;
-        UPDATE orderq.draw_secrets SET is_made = true WHERE draw_at = draw.draw_at AND cardinality(goods_ids) > 0;
         changed := changed || draw.draw_at;
     END LOOP;
 
@@ -40,4 +49,6 @@ BEGIN
         PERFORM orderq.commit_durably(), orderq.lock_goods(goods_ids);
         UPDATE orderq.goods SET revision = DEFAULT WHERE id = ANY (goods_ids); -- so that the gate hears
     END IF;
+EXCEPTION WHEN lock_not_available OR SQLSTATE 'OQ001' THEN
+    RETURN;
 END $$;

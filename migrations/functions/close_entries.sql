@@ -11,14 +11,17 @@ BEGIN
         DELETE FROM orderq.entries
         USING unnest(intent_ids, user_ids, goods_ids, positions) WITH ORDINALITY AS decided (id, buyer, goods, position, n)
         WHERE (goods_id, user_id, intent_id) = (decided.goods, decided.buyer, decided.id)
-        RETURNING place, queued_at, quantity, is_standby, goods_id, user_id, intent_id, queue, n, position,
+        RETURNING place, queued_at, quantity, is_standby, goods_id, user_id, intent_id, queue, followers, n, position,
                   CASE WHEN position IS NOT NULL THEN payload END AS payload
     ), moved AS (
-        INSERT INTO orderq.entries (id, queue, intent_id, user_id, goods_id, quantity, is_standby, place, queued_at, payload)
-        SELECT first_id + n - 1, queue, intent_id, user_id, goods_id, quantity, true, place, queued_at, payload
+        INSERT INTO orderq.entries (id, queue, intent_id, user_id, goods_id, quantity, is_standby, place, queued_at, payload,
+                                    followers)
+        SELECT first_id + n - 1, queue, intent_id, user_id, goods_id, quantity, true, place, queued_at, payload, followers
         FROM closed WHERE position IS NOT NULL
     ), noted AS (
-        INSERT INTO orderq.untold (queue, intent_ids) SELECT queue, array_agg(intent_id) FROM closed GROUP BY queue
+        INSERT INTO orderq.untold (queue, intent_ids)
+        SELECT told, array_agg(intent_id) FROM (SELECT unnest(queue || followers) AS told, intent_id FROM closed) AS each
+        GROUP BY told
     ), counted AS (
         UPDATE orderq.goods SET entered = entered - gone.from_draw, standing_by = standing_by - gone.from_standby
         FROM (SELECT goods_id, count(*) FILTER (WHERE NOT is_standby), count(*) FILTER (WHERE is_standby)

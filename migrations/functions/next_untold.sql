@@ -5,12 +5,20 @@ SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan S
 AS $$
 DECLARE
     next orderq.untold;
+    is_number_taken boolean;
 BEGIN
     PERFORM set_config('synchronous_commit', 'off', true); -- telling twice is harmless
     PERFORM pg_advisory_xact_lock(hashtext('orderq.untold'), hashtext(of_queue));
-    UPDATE orderq.untold SET telling = tellings, due_at = now() + interval '10 min' WHERE id = ANY (told);
-    IF cardinality(told) = 0 THEN -- and so `tellings` is from the start of a round
-        UPDATE orderq.untold SET telling = NULL, due_at = now() WHERE queue = of_queue AND telling > tellings;
+    -- Redis has lost any telling whose number it has yet to reach, or has given twice. Either of two may be the lost one.
+    is_number_taken := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND telling = tellings);
+    UPDATE orderq.untold SET telling = NULL, due_at = now()
+    WHERE queue = of_queue AND telling > tellings - least(cardinality(told), 1);
+    IF is_number_taken THEN
+        UPDATE orderq.untold SET telling = NULL, due_at = now() WHERE id = ANY (told);
+    ELSE
+        UPDATE orderq.untold SET telling = tellings, due_at = now() + interval '10 min' WHERE id = ANY (told);
+    END IF;
+    IF cardinality(told) = 0 THEN -- the start of a round
         DELETE FROM orderq.untold WHERE queue = of_queue AND due_at <= now() AND telling IS NOT NULL;
     END IF;
 

@@ -3,13 +3,14 @@
 CREATE FUNCTION orderq.pick_entries(of_queue text, OUT source text, OUT ids bigint[])
 LANGUAGE plpgsql AS $$
 DECLARE
+    lists text[] := orderq.find_servable_lists();
     page orderq.draw_pages;
 BEGIN
     source := 'standby';
     ids := ARRAY(
         SELECT entry.id
         FROM (SELECT id, orderq.available(goods) FROM orderq.goods
-              WHERE (entered > 0 OR standing_by > 0) AND orderq.has_standby_turn(goods) OFFSET 0) AS listed (id, units),
+              WHERE id = ANY (lists) AND orderq.has_standby_turn(goods) OFFSET 0) AS listed (id, units),
              LATERAL (SELECT id FROM orderq.entries WHERE goods_id = listed.id AND is_standby AND quantity + 0 <= units
                       ORDER BY goods_id, id LIMIT 1000) AS entry
         ORDER BY 1 LIMIT 1000);
@@ -22,7 +23,7 @@ BEGIN
         SELECT entry.id
         FROM orderq.goods,
              LATERAL (SELECT id FROM orderq.entries WHERE goods_id = goods.id AND is_standby LIMIT 3000) AS entry
-        WHERE (entered > 0 OR standing_by > 0) AND now() >= ends_at LIMIT 3000);
+        WHERE goods.id = ANY (lists) AND now() >= ends_at LIMIT 3000);
     IF cardinality(ids) > 0 THEN
         RETURN;
     END IF;

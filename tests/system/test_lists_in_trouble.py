@@ -1,0 +1,163 @@
+"""Draws and standby lists stay fair through locks, slow writes, late workers and second queues."""
+
+import psycopg
+import pytest
+
+from buying import await_lock_waiter, decide, decide_past_the_gate, intents, ready_workers, statuses
+from servers import eventually
+from shop import basket, intent
+from test_draws import TOMORROW, await_cutoff, await_final, await_finish, first_drawn, move_draw, winners
+from test_standby import add_units, await_statuses, withdraw
+from watching import backends, throughout
+
+
+def is_made(shop):
+    return shop.value("SELECT bool_or(is_made) FROM orderq.draw_secrets")
+
+
+def test_the_workers_role_cannot_make_a_draw_early_to_see_its_seed(shop):
+    shop.add_goods(stock=1, draw_at=TOMORROW)
+    shop.worker()
+    decide(shop, intents(1), status=0)
+    read = "SELECT draw_at_ms, seed FROM orderq.read_supplies('{phone}', '{}', '{}', '{}')"
+    with psycopg.connect(shop.role("grant_worker")) as worker:
+        draw_at_ms, _ = worker.execute(read).fetchone()
+        worker.execute("SELECT FROM orderq.next_entries('orderq', true, %s, 0)", [draw_at_ms])
+        assert worker.execute(read).fetchone() == (draw_at_ms, None)
+
+
+@pytest.mark.parametrize("due", ["draw_at", "ends_at"])
+def test_a_locked_goods_holds_up_no_other_list(shop, due):
+    shop.add_goods(stock=0, standby=5, **{due: TOMORROW})
+    shop.add_goods("hat", stock=0, standby=5)
+    worker = shop.worker()
+    decide_past_the_gate(shop, [*intents(2), intent("waits", goods="hat")])
+    worker.stop()
+    shop.sql(f"UPDATE orderq.goods SET {due} = now() WHERE id = 'phone'")
+    with shop.connect() as open_one, open_one.transaction():
+        open_one.execute("SELECT orderq.withdraw('a0')")
+        shop.worker()
+        await_lock_waiter(shop)
+        add_units(shop, 2, "hat")
+        assert statuses(decide_past_the_gate(shop, [intent("public", goods="hat")])) == ["accepted"]
+        await_statuses(shop, waits="accepted")
+    await_statuses(shop, a0="withdrawn", a1="standby" if due == "draw_at" else "sold_out")
+
+
+def test_a_locked_list_keeps_its_turn_in_its_group(shop):
+    shop.add_group("hall", offered=0)
+    for goods in "phone", "hat":
+        shop.add_goods(goods, standby=5, groups=["hall"])
+    shop.add_goods("sock", stock=0, standby=5)
+    worker = shop.worker()
+    decide_past_the_gate(shop, [intent("first"), intent("second", goods="hat"), intent("apart", goods="sock")])
+    worker.stop()
+    shop.sql("UPDATE orderq.groups SET offered = 1")
+    add_units(shop, 1, "sock")
+    with shop.connect() as open_one, open_one.transaction():
+        open_one.execute("SELECT FROM orderq.goods WHERE id = 'phone' FOR NO KEY UPDATE")
+        shop.worker()
+        await_statuses(shop, apart="accepted")
+    await_statuses(shop, first="accepted", second="standby")
+
+
+def test_a_redis_that_goes_back_in_time_during_a_telling_is_told_again(shop):
+    shop.add_goods(stock=0, standby=2)
+    shop.worker()
+    decide(shop, intents(2), status=0)
+    before = {key: shop.redis.dump(key) for key in ("{orderq}:results", "{orderq}:state")}
+    add_units(shop, 1)
+    eventually(lambda: shop.value("SELECT bool_and(telling IS NOT NULL) FROM orderq.untold"))
+
+    with shop.connect() as slow, slow.transaction():  # holds the worker in mid-round
+        slow.execute("SELECT pg_advisory_xact_lock(hashtext('orderq.untold'), hashtext('orderq'))")
+        withdraw(shop, "a1")
+        eventually(lambda: backends(shop, "advisory"))
+        with shop.redis.pipeline() as rewind:
+            for key, value in before.items():
+                rewind.execute_command("RESTORE", key, 0, value, "REPLACE")
+            rewind.execute()
+    await_statuses(shop, a0="accepted", a1="withdrawn")
+
+
+def test_a_draw_that_nobody_entered_ends(shop):
+    shop.add_goods(draw_at="2020-01-01Z")
+    shop.add_goods("case")
+    shop.worker()
+    await_finish(shop)
+    assert statuses(decide_past_the_gate(shop, [basket("b", "phone", "case")])) == ["accepted"]
+
+
+def test_an_idle_queue_leaves_a_draw_to_the_one_that_holds_its_entries(shop):
+    shop.add_goods(stock=3, draw_at=TOMORROW)
+    worker = shop.worker()
+    eventually(lambda: shop.value("SELECT count(*) FROM orderq.queues"))
+    worker.stop()
+    shop.worker(queue_name="other")
+    entries = intents(20)
+    shop.push(entries, status=0)
+    move_draw(shop)
+    eventually(lambda: shop.value("SELECT bool_or(passed_by = '{other}') FROM orderq.draw_secrets"))
+    assert not is_made(shop)
+    shop.worker()
+    assert winners(await_final(shop, entries)) == first_drawn(shop, entries, 3)
+
+
+def test_latecomers_are_served_in_queue_order(shop):
+    shop.add_goods(stock=2, draw_at=TOMORROW)
+    ready_workers(shop, worker_batch_size=1)
+    shop.sql("""CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$
+                BEGIN PERFORM pg_sleep(CASE NEW.intent_id WHEN 'punctual' THEN 0.3 WHEN 'late0' THEN 1.2 END);
+                RETURN NEW; END $$;
+                CREATE TRIGGER slow BEFORE INSERT ON orderq.order_log FOR EACH ROW WHEN (NEW.step = 0)
+                EXECUTE FUNCTION slow()""")
+    shop.admin("pause")
+    shop.push([intent("punctual")], status=0)
+    move_draw(shop)
+    await_cutoff(shop)
+    shop.push(intents(2, "late"), status=0)
+    shop.admin("resume")
+    assert winners(await_final(shop, [intent("punctual"), *intents(2, "late")])) == {"punctual", "late0"}
+
+
+def test_an_open_id_that_is_resent_to_another_queue_is_followed_there(shop):
+    shop.add_goods(stock=0, standby=2, draw_at=TOMORROW)
+    shop.worker()
+    shop.worker(queue_name="other")
+    decide(shop, [intent("a")], status=0)
+
+    def await_there(status):
+        eventually(lambda: statuses(decide(shop, [intent("a")], queue_name="other")) == [status], what=status)
+
+    await_there("entered")
+    move_draw(shop)
+    await_there("standby")
+    add_units(shop, 1)
+    await_there("accepted")
+
+
+@pytest.mark.parametrize("in_time", [True, False])
+@pytest.mark.parametrize("table, column", [("goods", "stock"), ("groups", "offered")])
+def test_a_late_worker_gives_the_list_only_what_came_back_before_its_end(shop, table, column, in_time):
+    shop.add_group("hall", offered=int(table != "groups"))
+    shop.add_goods(stock=int(table != "goods"), standby=5, groups=["hall"])
+    worker = shop.worker()
+    decide(shop, intents(2), status=0)
+    worker.stop()
+    steps = [f"UPDATE orderq.{table} SET {column} = 1", "UPDATE orderq.goods SET ends_at = now()"]
+    for step in steps if in_time else reversed(steps):
+        shop.sql(step)
+    shop.worker()
+    await_statuses(shop, a0="accepted" if in_time else "sold_out", a1="sold_out")
+
+
+@pytest.mark.parametrize("change, status", [("on_sale = true", "accepted"), ("draw_at = NULL", "not_on_sale")])
+def test_a_draw_waits_while_all_its_goods_are_off_sale(shop, change, status):
+    shop.add_goods(stock=5, draw_at=TOMORROW)
+    shop.worker()
+    decide(shop, intents(3), status=0)
+    shop.sql("UPDATE orderq.goods SET on_sale = false, draw_at = now()")
+    await_cutoff(shop)
+    throughout(0.5, lambda: not is_made(shop), "the draw waits")
+    shop.sql(f"UPDATE orderq.goods SET {change}")
+    assert statuses(await_final(shop, intents(3))) == [status] * 3
