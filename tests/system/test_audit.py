@@ -92,7 +92,7 @@ def test_it_finds_nothing_in_mid_sale(shop):
     shop.add_goods(stock=10000, per_user_limit=2, pay_within="100 ms")
     shop.worker(worker_batch_size=5)
     for wave in range(5):
-        shop.lpush(intent(f"{wave}-{n}", user=n % 200) for n in range(500))
+        shop.lpush(intent(f"{wave}-{n}", user=n % 200, quantity=1 + n % 3) for n in range(500))
         assert shop.admin("audit") == []
     shop.drain()
     assert {"accepted", "limit_reached"} <= set(shop.decisions().values())
