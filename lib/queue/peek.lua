@@ -1,9 +1,10 @@
 #!lua flags=no-writes
 -- Reads some of the entries behind a batch, in younger batches and then in the queue, and leaves them there.
 --
--- ARGV    the batch's key, how many entries to pass over, and the largest entry
+-- ARGV    the batch's key, or none for one of a draw or list, which is ahead of all; how many entries to pass over; and
+--         the largest entry
 -- Returns how many to pass over next time, and a list of one chunk, or of none at the end
-local offset, is_behind = tonumber(ARGV[2]), false
+local offset, is_behind = tonumber(ARGV[2]), ARGV[1] == ''
 local skip = offset
 for _, batch in ipairs(redis.call('LRANGE', line, 0, -1)) do
     local count = is_behind and tonumber(redis.call('HGET', batch, 'count')) or 0

@@ -34,7 +34,7 @@ def test_a_split_write_remembers_what_its_buyers_have_won(shop):
     assert statuses(await_final(shop, entries)) == ["accepted", "withdrawn", "sold_out", "standby"]
 
 
-@pytest.mark.parametrize("terms, lanes", [("draw", 1), ("draw", 5)])
+@pytest.mark.parametrize("terms, lanes", [("draw", 1), ("draw", 5), ("standby", 1), ("standby", 5)])
 def test_a_newcomer_shows_that_only_the_entrants_are_banned(shop, terms, lanes):
     shop.add_goods(stock=0, **{"draw_at": TOMORROW} if terms == "draw" else {"standby": 30})
     worker = shop.worker(worker_lanes=lanes)
