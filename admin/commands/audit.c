@@ -6,7 +6,6 @@
 #include "audit_sql.h"
 #include "core/log.h"
 
-
 static bool collect(json_t *replies, void *forgotten)
 {
     return json_object_update(forgotten, replies) == 0;
