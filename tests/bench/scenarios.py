@@ -92,7 +92,8 @@ TRIALS = {
 }
 
 # Long enough to be steady, and too long to repeat.
-RUN_ONCE = {"history/orderq", "prune/orderq", "feed/orderq", "large/orderq", "large/batched", "draw/orderq", "idle/orderq"}
+RUN_ONCE = {"history/orderq", "prune/orderq", "feed/orderq", "large/orderq", "large/batched", "draw/orderq",
+            "idle/orderq"}
 
 
 @dataclasses.dataclass(frozen=True)
