@@ -126,7 +126,7 @@ def validate(value, schema):
 
 
 def test_every_documented_response_is_given_as_documented(open_shop, token_file):
-    shop = open_shop(http_token_file=token_file, queue_max_depth=1)
+    shop = open_shop(http_threads=1, http_token_file=token_file, queue_max_depth=1)
     front, unguarded = shop.front(), shop.front(http_token_file=None)
     seen = set()
 
