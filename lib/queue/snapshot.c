@@ -113,8 +113,9 @@ static struct goods_snapshot read_snapshot(const redisReply *found, json_t *docu
                    .ends_at_ms = number_in(json, "ends_at", NO_TIME),
                    .price = member_text(json, "price"),
                    .currency = member_text(json, "currency"),
-                   .draw = { number_in(json, "draw_at", NO_TIME), member_text(json, "seed_hash"),
-                             member_text(json, "seed") } },
+                   .draw = { .at_ms = number_in(json, "draw_at", NO_TIME),
+                             .seed_hash = member_text(json, "seed_hash"),
+                             .seed = member_text(json, "seed") } },
     };
 
     json_array_append_new(documents, json);
