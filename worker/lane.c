@@ -48,6 +48,7 @@ static void on_connected(enum store_outcome outcome, void *context)
 static void hold_batch(struct lane *lane, struct batch *batch)
 {
     lane->batch = batch;
+    lane->draw_wait = (struct draw_wait){ .batch = batch, .free_count = batch->queued_count };
     lane->write_size = WRITE_SIZE_WHOLE;
     lane->turn_wait_ms = 1;
     lane->backs_off = lane->must_yield = false;
@@ -71,14 +72,15 @@ static void on_picked(enum store_outcome outcome, void *context)
 }
 
 /* While everybody wins, the write checks all that a reading would tell, so the last batch's will do. What older batches
- * ask of a group takes a new one. */
+ * ask of a group, or a draw keeps of it, takes a new one. */
 static bool decide_by_recall(struct lane *lane)
 {
     struct batch *batch = lane->batch;
     const struct catalog *latest = &lane->worker->pool->latest;
 
     if (batch->catalog.read_ms || lane->checks_ids || lane->checks_holdings ||
-        monotonic_ms() > latest->read_ms + RECALL_MS || (batch->older_count && g_hash_table_size(latest->groups)) ||
+        monotonic_ms() > latest->read_ms + RECALL_MS ||
+        ((batch->older_count || batch->cutoff_count) && g_hash_table_size(latest->groups)) ||
         !catalog_recall(&batch->catalog, latest))
         return false;
     lane->write_size.last = decide(batch, lane->write_size.limit);
@@ -103,6 +105,7 @@ static void begin_batch(struct lane *lane, const struct fetch *fetch)
     else if (lane->checks_ids)
         pool_mark_copies(pool, fetch->batch, fetch->older);
     hold_batch(lane, fetch->batch);
+    pool->has_met_cutoffs |= fetch->batch->cutoff_count > 0;
     lane->checks_holdings = monotonic_ms() < pool->check_holdings_until_ms;
     timer_start(lane->renewal, RENEW_LEASE_EVERY_MS);
 
@@ -131,10 +134,28 @@ static void on_fetched(const struct fetch *fetch, void *context)
         pool_await_intent(pool);
 }
 
+/* This lane may be the only one, so it puts the batch down. */
+static void give_way_to_entries(struct lane *lane)
+{
+    lane->backs_off = !lane_has_entries(lane);
+    upkeep_hasten(lane->worker->upkeep);
+    lane_enter(lane, LANE_HANDING_BACK);
+}
+
+/* The cutoff may be inside the batch, and then only this lane can tell that all before it is settled. */
+static void await_draw(struct lane *lane)
+{
+    if (lane->batch->older_count == 0)
+        pool_want_entries(lane->worker->pool, (struct draw_turn){ true, lane->draw_wait.cutoff });
+    give_way_to_entries(lane);
+}
+
 static void decide_and_write(struct lane *lane)
 {
-    lane->write_size.last = decide(lane->batch, lane->write_size.limit);
-    if (lane->write_size.last == 0) {
+    lane->write_size.last = decide_first(lane->batch, lane->draw_wait.free_count, lane->write_size.limit);
+    if (lane->write_size.last == 0 && lane->draw_wait.free_count < lane->batch->queued_count) {
+        await_draw(lane);
+    } else if (lane->write_size.last == 0) {
         lane_enter(lane, LANE_ACKNOWLEDGING);
     } else if (spares_those_ahead(lane->batch)) {
         lane_enter(lane, LANE_WRITING);
@@ -184,7 +205,10 @@ static void on_read(enum store_outcome outcome, void *context)
         fail(lane, outcome);
     else if (!is_still_picked(lane->batch))
         lane_enter(lane, LANE_HANDING_BACK);
-    else if (lane->state == LANE_READING_SUPPLIES && lane->checks_ids)
+    else if (lane->state == LANE_READING_SUPPLIES && lane->batch->cutoff_count &&
+             g_hash_table_size(lane->batch->catalog.groups))
+        lane_enter(lane, LANE_READING_DRAWS);
+    else if (lane->state < LANE_READING_DECISIONS && lane->checks_ids)
         lane_enter(lane, LANE_READING_DECISIONS);
     else if (lane->state == LANE_READING_DECISIONS && has_open_entries(lane->batch))
         lane_enter(lane, LANE_FOLLOWING);
@@ -226,10 +250,7 @@ static void on_written(enum store_outcome outcome, void *context)
             decide_and_write(lane);
         break;
     case STORE_LISTS_FIRST:
-        /* This lane may be the only one, so it puts the batch down. */
-        lane->backs_off = !lane_has_entries(lane);
-        upkeep_hasten(lane->worker->upkeep);
-        lane_enter(lane, LANE_HANDING_BACK);
+        give_way_to_entries(lane);
         break;
     case STORE_ALREADY_DECIDED:
     case STORE_OVER_LIMIT:
@@ -386,6 +407,9 @@ void lane_enter(struct lane *lane, enum lane_state state)
         break;
     case LANE_READING_SUPPLIES:
         store_read_supplies(lane->store, lane->batch, on_read, lane);
+        break;
+    case LANE_READING_DRAWS:
+        store_read_draw_wait(lane->store, &lane->draw_wait, on_read, lane);
         break;
     case LANE_READING_DECISIONS:
         store_read_decisions(lane->store, lane->batch, on_read, lane);

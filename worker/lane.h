@@ -26,6 +26,7 @@ enum lane_state {
     LANE_PICKING,           /* PostgreSQL, for a batch of entries */
     LANE_TAKING_TURN,       /* Redis, for the units ahead of it */
     LANE_READING_SUPPLIES,  /* PostgreSQL, for goods and groups */
+    LANE_READING_DRAWS,     /* PostgreSQL, for groups that are kept for a draw */
     LANE_READING_DECISIONS, /* PostgreSQL, for ids that are already decided */
     LANE_FOLLOWING,         /* PostgreSQL, to note that this queue awaits those of them that are open */
     LANE_READING_HOLDINGS,  /* PostgreSQL, for what buyers hold under a limit */
@@ -55,6 +56,7 @@ struct lane {
     bool must_yield;                  /* before its next write */
     bool backs_off;                   /* once the batch is handed back */
     enum store_outcome rejection;     /* of the latest write */
+    struct draw_wait draw_wait;
     struct write_size write_size;
     struct inquiry inquiry;
 };

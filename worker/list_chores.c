@@ -1,9 +1,11 @@
 #include "worker/list_chores.h"
 
 #include "core/clock.h"
+#include "core/loop.h"
 #include "queue/answers.h"
 #include "queue/upkeep.h"
 #include "worker/pool.h"
+#include "worker/upkeep.h"
 
 static void read_untold(struct list_chores *chores);
 
@@ -41,6 +43,7 @@ static void on_cut_off(int64_t unused, void *context)
     struct list_chores *chores = context;
     const struct list_work *work = &chores->work;
 
+    chores->worker->pool->has_met_cutoffs = false;
     if (work->has_standby_work || (work->turn.is_ours && (work->has_draw_work || work->turn.ready.draw_at_ms)))
         pool_want_entries(chores->worker->pool, work->turn);
     if (chores->untold.decided) /* from a round that ran out of time */
@@ -51,13 +54,28 @@ static void on_cut_off(int64_t unused, void *context)
         chores->done(STORE_DONE, chores->context);
 }
 
+static void on_draw_time(evutil_socket_t unused, short what, void *upkeep)
+{
+    upkeep_hasten(upkeep);
+}
+
+/* Whatever is queued between a draw's time and its cutoff goes before its entries, so the two are kept close. */
+static void wake_for_draw(struct list_chores *chores)
+{
+    if (!chores->draw_timer)
+        chores->draw_timer = evtimer_new(chores->worker->loop, on_draw_time, chores->worker->upkeep);
+    timer_start(chores->draw_timer, chores->work.next_draw_in_ms);
+}
+
 static void on_work_found(enum store_outcome outcome, void *context)
 {
     struct list_chores *chores = context;
 
+    if (chores->work.next_draw_in_ms)
+        wake_for_draw(chores);
     if (outcome != STORE_DONE)
         chores->done(outcome, chores->context);
-    else if (chores->work.has_draw_work || chores->work.due_count)
+    else if (chores->work.has_draw_work || chores->work.due_count || chores->worker->pool->has_met_cutoffs)
         queue_cut_off(chores->worker->queue, chores->worker->name, &chores->work, on_cut_off, chores);
     else
         on_cut_off(0, chores);
@@ -74,4 +92,5 @@ void list_chores_run(struct list_chores *chores, int64_t tellings, int64_t until
 void list_chores_clear(struct list_chores *chores)
 {
     untold_clear(&chores->untold);
+    g_clear_pointer(&chores->draw_timer, event_free);
 }

@@ -15,6 +15,7 @@ struct list_chores {
     struct list_work work;
     struct untold untold;
     int64_t tellings, until_ms;
+    struct event *draw_timer;
 };
 
 /* `tellings` is Redis's count at the start of the round. `done` runs once, later, and soon after `until_ms` at most. */

@@ -35,7 +35,8 @@ bool pool_needs_list_lane(const struct pool *pool)
 void pool_want_entries(struct pool *pool, struct draw_turn turn)
 {
     pool->wants_entries = true;
-    pool->draw_turn = turn;
+    if (turn.ready.draw_at_ms || !pool->draw_turn.ready.draw_at_ms) /* one that is ready stays so until a lane picks */
+        pool->draw_turn = turn;
     if (pool_needs_list_lane(pool))
         pool_wake_lane(pool);
 }

@@ -246,17 +246,19 @@ static void forget_uncommitted(struct batch *batch)
     g_hash_table_foreach(batch->holdings, forget_taken, NULL);
 }
 
-int decide(struct batch *batch, int at_most)
+int decide_first(struct batch *batch, int queued_count, int at_most)
 {
     int made = 0;
 
     forget_uncommitted(batch);
-    FOR_EACH_QUEUED (queued, batch) {
-        if (made == at_most)
-            break;
-        made += decide_next(batch, queued);
-    }
+    for (int i = 0; i < queued_count && made < at_most; i++)
+        made += decide_next(batch, &batch->queued[i]);
     return made;
+}
+
+int decide(struct batch *batch, int at_most)
+{
+    return decide_first(batch, batch->queued_count, at_most);
 }
 
 bool decide_alone(struct batch *batch, struct queued_intent *queued)

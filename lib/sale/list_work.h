@@ -12,7 +12,8 @@ struct draw_turn {
 
 struct list_work {
     bool has_standby_work, has_draw_work;
-    bool has_untold; /* decisions of entries, which Redis lacks */
+    bool has_untold;     /* decisions of entries, which Redis lacks */
+    int next_draw_in_ms; /* 0 if none is near */
     int due_count;
     struct {
         int64_t at_ms;

@@ -19,6 +19,7 @@ static enum store_outcome take_list_work(const struct rows *rows, const struct s
     work->has_standby_work = rows_integer(rows, 0, 0, false);
     work->has_draw_work = rows_integer(rows, 0, 1, false);
     work->has_untold = rows_integer(rows, 0, 2, false);
+    work->next_draw_in_ms = (int)rows_integer(rows, 0, 5, 0);
     for (; times.count > 0 && work->due_count < MAX_DUE_DRAWS; work->due_count++) {
         work->due[work->due_count].at_ms = elements_next_integer(&times);
         work->due[work->due_count].is_ours = elements_next_integer(&are_ours);
@@ -73,6 +74,51 @@ void store_fetch_entries(struct store *store, struct entry_fetch *fetch, store_c
         query_set_deadline(query, DRAW_DEADLINE_MS);
     fetch->batch = NULL;
     store_request(query, (struct store_request){ store, take_entries, fetch, done, context });
+}
+
+/* An entry for a draw takes nothing yet. */
+static bool claims_group(const struct intent *intent, const struct supply *group)
+{
+    FOR_EACH_ITEM (item, intent) {
+        const struct offer *offer = &item->goods->offer;
+
+        for (int i = 0; !offer->draw.is_open && i < offer->group_count; i++) {
+            if (offer->groups[i] == group)
+                return true;
+        }
+    }
+    return false;
+}
+
+static enum store_outcome take_drawn_groups(const struct rows *rows, const struct store_request *request)
+{
+    struct draw_wait *wait = request->subject;
+    const struct batch *batch = wait->batch;
+
+    for (int row = 0; row < rows_count(rows); row++) {
+        const struct cutoff *cutoff = &batch->cutoffs[rows_integer(rows, row, 0, 1) - 1];
+        const struct supply *group = catalog_find(&batch->catalog, true, rows_text(rows, row, 1));
+
+        for (int64_t i = MAX(cutoff->place - batch->first_place, 0); group && i < wait->free_count; i++) {
+            if (!batch->queued[i].fault && claims_group(&batch->queued[i].intent, group)) {
+                wait->free_count = (int)i;
+                wait->cutoff = *cutoff;
+            }
+        }
+    }
+    return STORE_DONE;
+}
+
+void store_read_draw_wait(struct store *store, struct draw_wait *wait, store_callback *done, void *context)
+{
+    struct query *query = query_new("SELECT * FROM orderq.find_drawn_groups($1, $2)");
+
+    query_add_text(query, wait->batch->queue_name);
+    struct array *times = query_add_array(query, OF_BIGINT);
+    for (int i = 0; i < wait->batch->cutoff_count; i++)
+        array_add_bigint(times, wait->batch->cutoffs[i].draw_at_ms);
+    wait->free_count = wait->batch->queued_count;
+    store_request(query, (struct store_request){ store, take_drawn_groups, wait, done, context });
 }
 
 void store_follow_entries(struct store *store, struct batch *batch, store_callback *done, void *context)

@@ -2,7 +2,7 @@
 -- since any may hold intents for it. `are_ours` says which to take to advance_draws once the backlog is settled.
 CREATE FUNCTION orderq.find_list_work(of_queue text, tellings bigint,
                                       OUT has_standby_work boolean, OUT has_draw_work boolean, OUT has_untold boolean,
-                                      OUT due_draws_ms bigint[], OUT are_ours boolean[])
+                                      OUT due_draws_ms bigint[], OUT are_ours boolean[], OUT next_draw_in_ms bigint)
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off
 AS $$
@@ -25,6 +25,9 @@ BEGIN
           WHERE draw_at <= now() AND NOT is_finished AND coalesce(queue, of_queue) = of_queue
             AND (is_made OR EXISTS (SELECT FROM orderq.goods WHERE draw_at = draw.draw_at))
           ORDER BY queue IS NULL, draw_at DESC LIMIT 100) AS due;
+
+    SELECT ceil(extract(epoch FROM min(draw_at) - now()) * 1000) INTO next_draw_in_ms
+    FROM orderq.draw_secrets WHERE draw_at > now() AND draw_at < now() + interval '2 s';
 
     has_untold := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND due_at <= now())
                   OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND telling > tellings);

@@ -161,3 +161,19 @@ def test_a_draw_waits_while_all_its_goods_are_off_sale(shop, change, status):
     throughout(0.5, lambda: not is_made(shop), "the draw waits")
     shop.sql(f"UPDATE orderq.goods SET {change}")
     assert statuses(await_final(shop, intents(3))) == [status] * 3
+
+
+@pytest.mark.parametrize("lanes, batch_size", [(1, 100), (4, 100), (4, 2)])
+def test_what_comes_after_the_cutoff_takes_no_capacity_from_the_entries(shop, lanes, batch_size):
+    shop.add_group("hall", offered=5)
+    shop.add_goods("ballot", groups=["hall"], draw_at=TOMORROW)
+    shop.add_goods("door", groups=["hall"])
+    ready_workers(shop, worker_lanes=lanes, worker_batch_size=batch_size)
+    backlog, late = [intent("early", goods="door"), *intents(3, goods="ballot")], intents(4, "late", goods="door")
+    shop.admin("pause")
+    shop.lpush(backlog)
+    move_draw(shop)
+    await_cutoff(shop)
+    shop.lpush(late)
+    shop.admin("resume")
+    assert statuses(await_final(shop, backlog + late)) == ["accepted"] * 5 + ["sold_out"] * 3
