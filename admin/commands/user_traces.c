@@ -1,5 +1,6 @@
 #include "admin/commands/user_traces.h"
 
+#include "admin/commands/names_user.h"
 #include "core/clock.h"
 #include "queue/dead.h"
 #include "queue/erase.h"
@@ -41,16 +42,6 @@ static int64_t await_batches(struct session *session)
     }
     g_strfreev(watch.first_seen);
     return left;
-}
-
-/* Also if it is otherwise no intent. */
-static bool names_user(struct span json, const char *user_id)
-{
-    g_autofree char *fault = NULL;
-    const struct token *object = tokens_read(json, &fault);
-    const struct token *user = object && object->kind == TOKEN_OBJECT ? token_member(object, "user_id") : NULL;
-
-    return user && (user->kind == TOKEN_STRING || user->kind == TOKEN_NUMBER) && span_equals(user->text, user_id);
 }
 
 struct result_scan {

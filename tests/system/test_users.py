@@ -127,6 +127,22 @@ def test_erase_leaves_no_trace_and_the_same_totals(shop):
     assert erase(shop) == {"pseudonym": None, "orders": 0, "log_rows": 0, "results": 0, "dead_letters": 0}
 
 
+def test_a_letter_goes_whatever_else_is_wrong_with_it(shop):
+    finish(shop)
+    her = f'"user_id": {json.dumps(ANN)}'
+    faults = ['"meta": "\\u0000"', '"meta": "\\ud800"', '"meta": "caf\xe9"', '"quantity": 1, "quantity": 2', her,
+              '"meta": ' + "[" * 300 + "]" * 300, '"meta": [' + "0," * 1200000 + "0]"]
+    hers = [f'{{{fault}, {her}}}' for fault in faults] + [f'[{{{her}}}]', f'{{}} {{{her}}}', f'{{{her}, "id": "cut']
+    others = ['{"user_id": "bob", "meta": {"user_id": 42}}', '{"user_id": null, "id": 42}', '[{"user_id": [42]}, 42]',
+              '{"user_id": 421}', '{"user_id": 42']
+    shop.lpush([letter.encode("latin-1") for letter in hers + others])
+    shop.drain()
+
+    assert erase(shop)["dead_letters"] == len(hers)
+    assert shop.admin("user", "erase", 42)["dead_letters"] == 0
+    assert [letter["payload"] for letter in shop.dead_letters()] == others
+
+
 def test_each_erasure_has_a_fresh_pseudonym_and_a_number_is_an_id(shop):
     names = set()
     for id in "ab":
