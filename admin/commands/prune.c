@@ -32,6 +32,7 @@ const GOptionEntry prune_options[] = {
 struct pruning {
     struct database *database;
     struct session *session;
+    bool has_webhook;
     enum exit_status status;
     json_t *goods, *kept;
     char *feed_start; /* the place up to which a dry run takes the events to be gone */
@@ -124,6 +125,7 @@ static bool prune_events(struct pruning *pruning)
 
         query_add_text(query, pruning->feed_start);
         query_add_integer(query, is_dry);
+        query_add_integer(query, pruning->has_webhook);
         if (!take_step(pruning, query, STEP_DEADLINE_MS, &step))
             return false;
         pruning->events += member_integer(step, "events");
@@ -161,7 +163,7 @@ static bool remove_orders(struct pruning *pruning, const json_t *page, int64_t *
 
 static bool prune_orders(struct pruning *pruning)
 {
-    int64_t reached = 0, for_baskets = 0, for_events = 0;
+    int64_t reached = 0, for_limits = 0, for_baskets = 0, for_events = 0;
 
     for (bool has_more = json_array_size(pruning->goods) > 0; has_more;) {
         struct query *query = query_before(pick_old_orders_sql);
@@ -179,10 +181,12 @@ static bool prune_orders(struct pruning *pruning)
         if (picked && !is_dry && !remove_orders(pruning, page, &removed))
             return false;
         pruning->orders += removed;
+        for_limits += member_integer(page, "kept_for_limits");
         for_baskets += member_integer(page, "kept_for_baskets");
         for_events += member_integer(page, "kept_for_events") + picked - removed;
         has_more = (reached = member_integer(page, "reached")) != 0;
     }
+    keep_orders(pruning, for_limits, "each counts toward the limit of a group that has just gone on sale again");
     keep_orders(pruning, for_baskets, "each is a basket with a goods that is not pruned");
     keep_orders(pruning, for_events, "each has an event that stays");
     return true;
@@ -264,7 +268,8 @@ enum exit_status run_prune(const struct config *config, char **arguments)
 
     g_autoptr(json_t) goods = json_array();
     g_autoptr(json_t) kept = json_array();
-    struct pruning pruning = { database, session, .goods = goods, .kept = kept, .feed_start = g_strdup("{0,0}") };
+    struct pruning pruning = { database,       session,      .has_webhook = config->webhook.url != NULL,
+                               .goods = goods, .kept = kept, .feed_start = g_strdup("{0,0}") };
     enum exit_status status = prune(&pruning, config->queue.result_ttl_ms);
     g_free(pruning.feed_start);
     return status;

@@ -6,7 +6,7 @@ $$;
 
 -- Removes the oldest events that follow the place `after`, up to the first that must stay. A dry run goes on from the
 -- place `reached`; a real one starts from {0,0} each time, so that it passes over nothing that commits late.
-CREATE FUNCTION orderq.prune_events(before timestamptz, after bigint[], is_dry boolean,
+CREATE FUNCTION orderq.prune_events(before timestamptz, after bigint[], is_dry boolean, has_webhook boolean,
                                     OUT events bigint, OUT reached bigint[], OUT has_more boolean,
                                     OUT awaits_webhook boolean)
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
@@ -21,7 +21,8 @@ BEGIN
         LOCK orderq.webhook IN SHARE MODE; -- or a new one might begin on what is about to go
         PERFORM orderq.commit_durably(), pg_advisory_xact_lock(hashtext('orderq.number_events'));
     END IF;
-    delivered := (SELECT delivered_id FROM orderq.webhook);
+    -- A webhook has no row until its first `serve` starts.
+    delivered := coalesce((SELECT delivered_id FROM orderq.webhook), CASE WHEN has_webhook THEN 0 END);
 
     WITH oldest AS (
         SELECT *, orderq.feed_place(last_id, serial) AS place, created_at < before AS is_old,

@@ -6,12 +6,27 @@ LANGUAGE sql STABLE AS $$
       AND orderq.feed_place(last_id, serial) > after
 $$;
 
+-- Those of these goods that share a group's limit with a goods that is on sale, or will be.
+CREATE FUNCTION orderq.goods_under_live_limits(goods_ids text[]) RETURNS text[]
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(array_agg(member), '{}')
+    FROM (SELECT group_id, array_agg(goods.id) AS members
+          FROM orderq.goods CROSS JOIN unnest(goods.groups) AS group_id JOIN orderq.groups ON groups.id = group_id
+          WHERE goods.id = ANY (goods_ids) AND groups.per_user_limit IS NOT NULL GROUP BY 1) AS limits,
+         unnest(members) AS member
+    WHERE EXISTS (SELECT FROM orderq.goods WHERE groups @> ARRAY[group_id] AND on_sale
+                    AND coalesce(ends_at > now(), true) OFFSET 0)
+$$;
+
 -- Of the next orders after `after_id`, those that may go with these goods; and how many of the goods' must stay.
 CREATE FUNCTION orderq.pick_old_orders(before timestamptz, goods_ids text[], feed_start bigint[], after_id bigint,
                                        OUT reached bigint, OUT ids bigint[], OUT intent_ids text[],
-                                       OUT kept_for_baskets bigint, OUT kept_for_events bigint)
+                                       OUT kept_for_limits bigint, OUT kept_for_baskets bigint,
+                                       OUT kept_for_events bigint)
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
 DECLARE
+    -- One may have been reopened, or have joined the group, since judge_offers.
+    limited text[] := orderq.goods_under_live_limits(goods_ids);
     low bigint;
     in_feed int8multirange;
 BEGIN
@@ -20,21 +35,24 @@ BEGIN
     in_feed := orderq.orders_in_feed(low, reached, feed_start);
 
     WITH baskets AS (
-        SELECT order_id AS id, bool_or(is_closed) AS has_closed, bool_and(is_closed) AS has_only_closed
-        FROM (SELECT order_id, goods_id IN (SELECT unnest(goods_ids)) AS is_closed FROM orderq.basket_items
+        SELECT order_id AS id, bool_or(is_closed) AS has_closed, bool_and(is_closed) AS has_only_closed,
+               bool_or(goods_id = ANY (limited)) AS has_limited
+        FROM (SELECT order_id, goods_id, goods_id IN (SELECT unnest(goods_ids)) AS is_closed FROM orderq.basket_items
               WHERE order_id BETWEEN low AND reached) AS items
         GROUP BY 1
     ), judged AS (
         SELECT id, intent_id,
-               CASE WHEN id IN (SELECT id FROM baskets WHERE NOT has_only_closed) THEN 'basket'
+               CASE WHEN goods_id = ANY (limited) OR id IN (SELECT id FROM baskets WHERE has_limited) THEN 'limit'
+                    WHEN id IN (SELECT id FROM baskets WHERE NOT has_only_closed) THEN 'basket'
                     WHEN id <@ in_feed OR greatest(created_at, paid_at) >= before THEN 'event' END AS kept_for
         FROM orderq.orders
         WHERE id BETWEEN low AND reached
           AND (goods_id IN (SELECT unnest(goods_ids)) OR id IN (SELECT id FROM baskets WHERE has_closed))
     )
     SELECT array_agg(id) FILTER (WHERE kept_for IS NULL), array_agg(intent_id) FILTER (WHERE kept_for IS NULL),
-           count(*) FILTER (WHERE kept_for = 'basket'), count(*) FILTER (WHERE kept_for = 'event')
-    INTO ids, intent_ids, kept_for_baskets, kept_for_events FROM judged;
+           count(*) FILTER (WHERE kept_for = 'limit'), count(*) FILTER (WHERE kept_for = 'basket'),
+           count(*) FILTER (WHERE kept_for = 'event')
+    INTO ids, intent_ids, kept_for_limits, kept_for_baskets, kept_for_events FROM judged;
 END $$;
 
 -- Removes picked orders with their items and their log, but for any that has had an event since. Returns how many.
@@ -46,7 +64,7 @@ DECLARE
     their_units bigint[];
     removed integer;
 BEGIN
-    PERFORM FROM orderq.orders WHERE id = ANY (order_ids) FOR UPDATE;
+    PERFORM FROM orderq.orders WHERE id = ANY (order_ids) ORDER BY id FOR UPDATE;
     SELECT orderq.orders_in_feed(min(id), max(id), '{0,0}') INTO in_feed FROM unnest(order_ids) AS id;
 
     WITH gone AS (

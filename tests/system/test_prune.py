@@ -168,6 +168,27 @@ def test_an_offer_that_is_reopened_meanwhile_is_kept(shop):
     assert place(shop, [intent("new", goods="old")]) and len(shop.winners()) == 2
 
 
+def test_a_limit_stays_if_a_goods_that_shares_it_is_reopened_meanwhile(shop):
+    shop.add_group("one-each", per_user_limit=1)
+    for goods in "red", "blue":
+        shop.add_goods(goods, groups=["one-each"])
+    shop.add_goods("case")
+    place(shop, [intent("a", "ann", "red"), basket("b", "bob", red=1, case=1), intent("c", goods="blue"),
+                 intent("d", goods="case")])
+    pay_all(shop)
+    let_a_week_pass(shop)
+    end(shop, "red", "blue", "case")
+    with shop.connect(autocommit=False) as operator:
+        operator.execute("UPDATE orderq.goods SET ends_at = NULL WHERE id = 'blue'")
+        pruning = shop.start("admin", "prune", "--before", TIME)
+        await_lock_waiter(shop)
+    assert pruning.process.wait(30) == 0
+
+    assert shop.winners() == {"a", "b", "c"} and "Kept 2 orders: each counts toward" in pruning.log()
+    shop.worker()
+    assert statuses(decide(shop, [intent("e", "ann", "blue"), intent("f", "bob", "blue")])) == ["limit_reached"] * 2
+
+
 def test_events_go_from_the_oldest_and_keep_their_orders(shop):
     ids = past_sale(shop, 3)
     cursors = [event["id"] for event in printed_events(shop)]
@@ -209,6 +230,12 @@ def test_events_wait_for_the_webhook(shop):
         assert (report["events"], report["orders"]) == (events, orders)
         unsent = [event["id"] for event in printed_events(shop, "--after", reached)]
         assert unsent == [cursor for cursor in cursors if cursor > reached]
+
+
+def test_events_wait_for_a_webhook_that_has_yet_to_start(shop):
+    past_sale(shop, 2)
+    report = shop.admin("prune", "--before", TIME, webhook_url=f"http://{HOST}:{free_port()}/")
+    assert (report["events"], report["orders"]) == (0, 0) and "webhook" in report["kept"][0]["why"]
 
 
 def test_an_order_that_is_refunded_meanwhile_stays(shop):
