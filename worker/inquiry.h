@@ -7,7 +7,7 @@
 #pragma once
 
 #include "sale/batch.h"
-#include "store/peek.h"
+#include "store/lists.h"
 #include "store/settle.h"
 #include "worker/worker.h"
 

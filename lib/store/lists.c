@@ -5,6 +5,7 @@
 #include "store/request.h"
 
 #define DRAW_DEADLINE_MS (5 * 60 * 1000) /* making one sorts all its entries */
+#define PAYLOAD_COLUMN 1
 #define UNTOLD_IDS_COLUMN 15
 
 const char *const source_names[] = {
@@ -38,24 +39,33 @@ void store_find_list_work(struct store *store, const char *queue_name, int64_t t
     store_request(query, (struct store_request){ store, take_list_work, work, done, context });
 }
 
+static struct batch *batch_of_entries(const struct rows *rows)
+{
+    int count = rows_count(rows);
+    g_autofree struct span *payloads = g_new(struct span, count);
+
+    for (int row = 0; row < count; row++)
+        payloads[row] = span_of(g_strdup(rows_text(rows, row, PAYLOAD_COLUMN)));
+
+    struct batch *batch = batch_new("", payloads, count);
+    FOR_EACH_QUEUED (queued, batch)
+        batch_own(batch, (char *)queued->payload.bytes);
+    return batch;
+}
+
 static enum store_outcome take_entries(const struct rows *rows, const struct store_request *request)
 {
     struct entry_fetch *fetch = request->subject;
-    int count = rows_count(rows);
 
-    if (count == 0)
+    if (rows_count(rows) == 0)
         return STORE_DONE;
-    g_autofree struct span *payloads = g_new(struct span, count);
-    for (int row = 0; row < count; row++)
-        payloads[row] = span_of(g_strdup(rows_text(rows, row, 1)));
 
-    struct batch *batch = fetch->batch = batch_new("", payloads, count);
+    struct batch *batch = fetch->batch = batch_of_entries(rows);
     batch->queue_name = fetch->queue_name;
     batch->now_ms = rows_unix_us(rows, 0, 3) / 1000;
     while (batch->source < SOURCE_ENDED && !g_str_equal(source_names[batch->source], rows_text(rows, 0, 0)))
         batch->source++;
     FOR_EACH_QUEUED (queued, batch) {
-        batch_own(batch, (char *)queued->payload.bytes);
         if (!queued->fault)
             queued->intent.items->goods->picked_at = rows_integer(rows, (int)(queued - batch->queued), 2, 0);
     }
@@ -136,6 +146,26 @@ void store_follow_entries(struct store *store, struct batch *batch, store_callba
         }
     }
     store_request(query, (struct store_request){ store, NULL, NULL, done, context });
+}
+
+static enum store_outcome take_page(const struct rows *rows, const struct store_request *request)
+{
+    struct entry_peek *peek = request->subject;
+
+    if (rows_count(rows) > 0) {
+        peek->after_id = rows_integer(rows, rows_count(rows) - 1, 0, 0);
+        peek->page = batch_of_entries(rows);
+        peek->page->source = SOURCE_DRAW;
+    }
+    return STORE_DONE;
+}
+
+void store_peek_entries(struct store *store, struct entry_peek *peek, store_callback *done, void *context)
+{
+    struct query *query = query_new("SELECT * FROM orderq.peek_entries($1)");
+
+    query_add_integer(query, peek->after_id);
+    store_request(query, (struct store_request){ store, take_page, peek, done, context });
 }
 
 void untold_clear(struct untold *untold)

@@ -17,6 +17,14 @@ struct entry_fetch {
 };
 void store_fetch_entries(struct store *store, struct entry_fetch *fetch, store_callback *done, void *context);
 
+struct entry_peek {
+    int64_t after_id;   /* 0 at first */
+    struct batch *page; /* the caller's to free; NULL at the end */
+};
+
+/* Reads the next page of open entries, whether or not their turn has come. */
+void store_peek_entries(struct store *store, struct entry_peek *peek, store_callback *done, void *context);
+
 /* Finds the first intent that came after a draw's cutoff and could take a group's capacity from its entries. */
 struct draw_wait {
     const struct batch *batch; /* with its supplies read */

@@ -8,7 +8,7 @@ from servers import eventually
 from shop import basket, intent
 from test_draws import TOMORROW, await_cutoff, await_final, await_finish, first_drawn, move_draw, winners
 from test_standby import add_units, await_statuses, withdraw
-from watching import backends, throughout
+from watching import backends
 
 
 def is_made(shop):
@@ -151,16 +151,12 @@ def test_a_late_worker_gives_the_list_only_what_came_back_before_its_end(shop, t
     await_statuses(shop, a0="accepted" if in_time else "sold_out", a1="sold_out")
 
 
-@pytest.mark.parametrize("change, status", [("on_sale = true", "accepted"), ("draw_at = NULL", "not_on_sale")])
-def test_a_draw_waits_while_all_its_goods_are_off_sale(shop, change, status):
+def test_entries_whose_goods_is_off_sale_at_their_turn_are_told_so(shop):
     shop.add_goods(stock=5, draw_at=TOMORROW)
     shop.worker()
     decide(shop, intents(3), status=0)
     shop.sql("UPDATE orderq.goods SET on_sale = false, draw_at = now()")
-    await_cutoff(shop)
-    throughout(0.5, lambda: not is_made(shop), "the draw waits")
-    shop.sql(f"UPDATE orderq.goods SET {change}")
-    assert statuses(await_final(shop, intents(3))) == [status] * 3
+    assert statuses(await_final(shop, intents(3))) == ["not_on_sale"] * 3
 
 
 @pytest.mark.parametrize("lanes, batch_size", [(1, 100), (4, 100), (4, 2)])
