@@ -128,9 +128,7 @@ static void on_fetched(const struct fetch *fetch, void *context)
 
     if (fetch->left_in_queue > 0 || fetch->taken_over)
         pool_wake_lane(pool);
-    else if (fetch->outcome == FETCH_MADE)
-        pool_gather(pool);
-    else if (fetch->outcome == FETCH_NO_WORK)
+    else if (fetch->outcome == FETCH_MADE || fetch->outcome == FETCH_NO_WORK)
         pool_await_intent(pool);
 }
 

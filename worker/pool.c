@@ -7,7 +7,6 @@
 
 #define LOOK_AGAIN_MS 500 /* for a lapsed batch, the end of a pause, or a Redis that is back */
 #define POLL_MS 50        /* in place of a blocking pop that Redis refuses */
-#define GATHER_MS 5
 #define KEEP_CHECKING_MS 5000
 #define LOG_TAKEOVERS_EVERY_MS 5000
 
@@ -67,11 +66,6 @@ static void on_intent_seen(int64_t blocked, void *context)
         pool_wake_lane(pool);
     else
         timer_start(pool->timer, POLL_MS);
-}
-
-void pool_gather(struct pool *pool)
-{
-    timer_start(pool->timer, GATHER_MS);
 }
 
 void pool_await_intent(struct pool *pool)

@@ -41,10 +41,6 @@ void pool_want_entries(struct pool *pool, struct draw_turn turn);
 /* Whether that is wanted, and no lane is at it. */
 bool pool_needs_list_lane(const struct pool *pool);
 
-/* Leaves new intents for a moment to the lane that has just emptied the queue. A batch has a cost of its own, so many
- * small ones side by side would keep buyers waiting longer. */
-void pool_gather(struct pool *pool);
-
 /* Wakes a lane when an intent arrives. */
 void pool_await_intent(struct pool *pool);
 
