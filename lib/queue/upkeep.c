@@ -33,6 +33,7 @@ static void on_checked_in(const redisReply *reply, const struct request *request
 
     if (is_bound) {
         const redisReply *recalled = reply_at(reply, 2);
+        int generation = MAX(progress->generation, progress->asked_generation);
 
         gate_progress_clear(progress);
         *progress = (struct gate_progress){
@@ -41,6 +42,7 @@ static void on_checked_in(const redisReply *reply, const struct request *request
             .recalled = g_str_equal(reply_text(recalled), "all") ? RECALLED_ALL : reply_integer(recalled),
             .answered = reply_integer(reply_at(reply, 3)),
             .tellings = reply_integer(reply_at(reply, 5)),
+            .generation = generation,
             .stoppages = reply_stoppages(reply_at(reply, 4)),
             .is_cut_off = reply_integer(reply_at(reply, 6)),
         };
@@ -65,7 +67,10 @@ void queue_check_in(struct queue *queue, const struct sightings *seen, struct ga
     struct redis_command *command = worker_script_call(queue, &check_in_script);
     int64_t now_ms = monotonic_ms();
 
-    command_add_integer(command, progress->answered);
+    /* A new connection may be to a new primary, whose count can have overtaken the one that it lost. */
+    progress->asked_generation = redis_generation(queue->redis);
+    command_add_integer(command,
+                        progress->asked_generation > MAX(progress->generation, 1) ? INT64_MAX : progress->answered);
     command_add(command, progress->stoppages.pause);
     command_add_period(command, seen->down, now_ms);
     command_add_period(command, seen->up, now_ms);

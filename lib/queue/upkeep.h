@@ -24,6 +24,7 @@ struct gate_progress {
     char *bookmark;   /* the snapshots have every change before it; NULL if there is none */
     int64_t recalled; /* the order id up to which the gate knows the winners, or RECALLED_ALL */
     int64_t answered, tellings;
+    int generation, asked_generation; /* of the connection to Redis, at the last check-in that was answered, and made */
     struct stoppages stoppages;
     bool is_cut_off; /* another worker has reached PostgreSQL while this one could not */
 };

@@ -125,9 +125,9 @@ class Sale:
         assert len(logged) == len(rows), "an intent was decided twice"
         assert not set(self.confirmed) - set(logged), "confirmed intents have no decision"
         by_the_gate = "sold_out", None  # which leaves no row
-        assert not [reply for id, reply in self.told.items()
-                    if logged.get(id, by_the_gate) != (reply["status"], reply.get("order_id"))], \
-            "replies differ from the log"
+        untrue = [(reply, logged.get(id)) for id, reply in self.told.items()
+                  if logged.get(id, by_the_gate) != (reply["status"], reply.get("order_id"))]
+        assert not untrue, f"replies differ from the log: {untrue[:5]}"
         assert not shop.sql("SELECT * FROM orderq.order_log WHERE goods_id = 'phone' AND status = ANY (%s)",
                             [*REFUSALS])
         for actor in self.actors:

@@ -169,3 +169,15 @@ def test_a_retried_dead_letter_does_not_answer_for_its_correction(shop, batch_si
     shop.worker(worker_lanes=1, worker_batch_size=batch_size)
     assert front.get("/v1/intents/a?wait=20").json["status"] == "accepted"
     assert shop.sql("SELECT meta FROM orderq.orders") == [({"coupon": "GOOD"},)]
+
+
+def test_a_winner_whose_result_was_lost_in_a_failover_is_not_refused(shop):
+    """The new primary's counts give nothing away, as when it has caught up with other intents."""
+    shop.add_goods(stock=1)
+    shop.worker()
+    front = shop.front()
+    decide(shop, [intent("a")], status=0)
+    eventually(lambda: front.get("/v1/goods/phone").json.get("stock") == 0, what="the gate knows")
+    shop.redis.hdel("{orderq}:results", "a")
+    shop.redis.client_kill_filter(_type="normal", skipme=True)
+    eventually(lambda: front.post(intent("a"), wait=5).json["status"] == "accepted", what="the winner is recalled")
