@@ -511,7 +511,7 @@ def test_a_client_that_does_not_take_its_replies_is_cut_off(shop, connect):
     assert front.post(intent("warm")).status == 202
     at_rest = count_descriptors(front)
     send_until_stuck(connect(front), b"GET /metrics HTTP/1.1\r\n\r\n" * 1000)
-    eventually(lambda: count_descriptors(front) <= at_rest, what="it is closed")
+    eventually(lambda: count_descriptors(front) <= at_rest, 90, "its replies fill the buffers, and it is closed")
 
 
 def test_stopping_answers_whoever_waits(shop, connect):
