@@ -23,10 +23,11 @@ struct connections {
     int64_t timeout_ms;
 
     struct event *on_ready, *next_run, *tick, *on_parked_ready;
-    GQueue polled, parked, abandoned; /* of requests; the last have lost their connection, and await their reply */
-    int parked_sockets;               /* an epoll set, since libevent's EV_CLOSED misses a reset */
+    GQueue polled, parked, sending; /* of requests */
+    GQueue abandoned;               /* those that have lost their connection, and await their reply */
+    int parked_sockets;             /* an epoll set, since libevent's EV_CLOSED misses a reset */
     _Atomic int arriving;
-    bool has_moved, is_running, ends_keep_alive, is_closing;
+    bool has_moved, is_running, is_ending_replies, ends_keep_alive, is_closing;
 };
 
 static void move_to(struct http_request *request, GQueue *list)
@@ -127,6 +128,7 @@ void connection_reply(struct http_request *request, int code, struct MHD_Respons
     request->phase = PHASE_SENDING;
     MHD_queue_response(request->connection, code, response);
     unpark(request);
+    move_to(request, &request->all->sending);
     note_movement(request->all);
 }
 
@@ -266,7 +268,8 @@ static size_t leave_encoded(void *context, struct MHD_Connection *connection, ch
     return strlen(text);
 }
 
-/* Returns whether another run should follow at once. */
+/* Returns whether another run should follow at once. Sending a reply is a step that calls nobody back, and ending the
+ * request is the next. So a run that may have sent one is followed by one more, even if nothing seemed to move. */
 static bool run(struct connections *all)
 {
     MHD_UNSIGNED_LONG_LONG wait_ms;
@@ -279,7 +282,10 @@ static bool run(struct connections *all)
     all->has_moved = false;
     if ((has_work || all->polled.length) && !evtimer_pending(all->tick, NULL))
         timer_start(all->tick, TICK_MS);
-    return has_work && wait_ms == 0 && has_moved;
+
+    bool asks_for_run = has_work && wait_ms == 0;
+    all->is_ending_replies = asks_for_run && !has_moved && all->sending.length && !all->is_ending_replies;
+    return asks_for_run && (has_moved || all->is_ending_replies);
 }
 
 static void on_run(evutil_socket_t unused, short what, void *context)

@@ -506,12 +506,25 @@ def test_silent_and_trickling_clients_are_cut_off_but_a_waiting_one_is_not(shop,
     assert shop.redis.llen("orderq") == 2
 
 
+def test_pipelined_requests_do_not_each_wait_for_a_tick(shop, connect):
+    """If they did, these would take 50 s."""
+    client = connect(shop.front(), b"GET /livez HTTP/1.1\r\n\r\n" * 1000)
+    received = bytearray()
+
+    def has_all_replies():
+        while select.select([client], [], [], 0)[0] and (part := client.recv(1 << 20)):
+            received.extend(part)
+        return received.count(b"HTTP/1.1 200 OK") == 1000
+
+    eventually(has_all_replies, 15)
+
+
 def test_a_client_that_does_not_take_its_replies_is_cut_off(shop, connect):
     front = shop.front(http_threads=1, http_idle_timeout="1s")
     assert front.post(intent("warm")).status == 202
     at_rest = count_descriptors(front)
     send_until_stuck(connect(front), b"GET /metrics HTTP/1.1\r\n\r\n" * 1000)
-    eventually(lambda: count_descriptors(front) <= at_rest, 90, "its replies fill the buffers, and it is closed")
+    eventually(lambda: count_descriptors(front) <= at_rest, what="it is closed")
 
 
 def test_stopping_answers_whoever_waits(shop, connect):
