@@ -4,6 +4,7 @@ ALTER TABLE orderq.goods
     -- Its rows in `entries`, of each kind.
     ADD entered integer NOT NULL DEFAULT 0,
     ADD standing_by integer NOT NULL DEFAULT 0,
+    ADD last_entered_at timestamptz, -- the latest stamp of an entry that waits for a draw
     ADD freed_at timestamptz; -- when units last came back, or came on sale
 ALTER TABLE orderq.groups ADD freed_at timestamptz;
 CREATE INDEX goods_by_draw ON orderq.goods (draw_at) WHERE draw_at IS NOT NULL;
@@ -19,6 +20,7 @@ CREATE TABLE orderq.draw_secrets (
     is_made     boolean NOT NULL DEFAULT false,
     is_finished boolean NOT NULL DEFAULT false
 );
+CREATE INDEX unfinished_draws ON orderq.draw_secrets (draw_at) WHERE NOT is_finished;
 
 -- The queues that may hold intents for a draw, and to within a minute, when each last had a worker.
 CREATE TABLE orderq.queues (

@@ -14,7 +14,7 @@
 
 #define LOCK_TRIES_BEFORE_LOGGING 3
 #define LONGEST_TURN_WAIT_MS 32
-#define RECALL_MS 1000
+#define REUSE_MS 1000
 
 static void drop_batch(struct lane *lane)
 {
@@ -48,7 +48,6 @@ static void on_connected(enum store_outcome outcome, void *context)
 static void hold_batch(struct lane *lane, struct batch *batch)
 {
     lane->batch = batch;
-    lane->draw_wait = (struct draw_wait){ .batch = batch, .free_count = batch->queued_count };
     lane->write_size = WRITE_SIZE_WHOLE;
     lane->turn_wait_ms = 1;
     lane->backs_off = lane->must_yield = false;
@@ -72,16 +71,15 @@ static void on_picked(enum store_outcome outcome, void *context)
 }
 
 /* While everybody wins, the write checks all that a reading would tell, so the last batch's will do. What older batches
- * ask of a group, or a draw keeps of it, takes a new one. */
-static bool decide_by_recall(struct lane *lane)
+ * ask of a group takes a new one. */
+static bool decide_by_reuse(struct lane *lane)
 {
     struct batch *batch = lane->batch;
     const struct catalog *latest = &lane->worker->pool->latest;
 
     if (batch->catalog.read_ms || lane->checks_ids || lane->checks_holdings ||
-        monotonic_ms() > latest->read_ms + RECALL_MS ||
-        ((batch->older_count || batch->cutoff_count) && g_hash_table_size(latest->groups)) ||
-        !catalog_recall(&batch->catalog, latest))
+        monotonic_ms() > latest->read_ms + REUSE_MS || (batch->older_count && g_hash_table_size(latest->groups)) ||
+        !catalog_reuse(&batch->catalog, latest))
         return false;
     lane->write_size.last = decide(batch, lane->write_size.limit);
     return lane->write_size.last && only_takes_units(batch) && spares_those_ahead(batch);
@@ -90,7 +88,7 @@ static bool decide_by_recall(struct lane *lane)
 static void on_turn(enum turn turn, void *lane)
 {
     if (turn == TURN_KNOWN)
-        lane_enter(lane, decide_by_recall(lane) ? LANE_WRITING : LANE_READING_SUPPLIES);
+        lane_enter(lane, decide_by_reuse(lane) ? LANE_WRITING : LANE_READING_SUPPLIES);
     else
         lane_enter(lane, LANE_HANDING_BACK);
 }
@@ -105,7 +103,6 @@ static void begin_batch(struct lane *lane, const struct fetch *fetch)
     else if (lane->checks_ids)
         pool_mark_copies(pool, fetch->batch, fetch->older);
     hold_batch(lane, fetch->batch);
-    pool->has_met_cutoffs |= fetch->batch->cutoff_count > 0;
     lane->checks_holdings = monotonic_ms() < pool->check_holdings_until_ms;
     timer_start(lane->renewal, RENEW_LEASE_EVERY_MS);
 
@@ -140,40 +137,27 @@ static void give_way_to_entries(struct lane *lane)
     lane_enter(lane, LANE_HANDING_BACK);
 }
 
-/* The cutoff may be inside the batch, and then only this lane can tell that all before it is settled. */
-static void await_draw(struct lane *lane)
-{
-    if (lane->batch->older_count == 0)
-        pool_want_entries(lane->worker->pool, (struct draw_turn){ true, lane->draw_wait.cutoff });
-    give_way_to_entries(lane);
-}
-
 static void decide_and_write(struct lane *lane)
 {
-    lane->write_size.last = decide_first(lane->batch, lane->draw_wait.free_count, lane->write_size.limit);
-    if (lane->write_size.last == 0 && lane->draw_wait.free_count < lane->batch->queued_count) {
-        await_draw(lane);
-    } else if (lane->write_size.last == 0) {
+    lane->write_size.last = decide(lane->batch, lane->write_size.limit);
+    if (lane->write_size.last == 0)
         lane_enter(lane, LANE_ACKNOWLEDGING);
-    } else if (spares_those_ahead(lane->batch)) {
-        lane_enter(lane, LANE_WRITING);
-    } else {
-        lane_enter(lane, LANE_AWAITING_TURN);
-    }
+    else
+        lane_enter(lane, spares_those_ahead(lane->batch) ? LANE_WRITING : LANE_AWAITING_TURN);
 }
 
 /* The write finds a buyer who would pass a limit or enter twice, but not one who is at a limit and would only enter. */
 static bool needs_holdings(const struct lane *lane)
 {
-    bool has_limits = false, takes_entries = false;
+    bool has_limits = false, may_enter = false;
 
     FOR_EACH_SUPPLY (supply, &lane->batch->catalog) {
         has_limits |= supply->per_user_limit > 0;
-        takes_entries |= supply->offer.draw.is_open || supply->offer.standby;
+        may_enter |= takes_entries(supply);
     }
     if (lane_has_entries(lane))
         return has_limits;
-    return lane->checks_holdings ? has_limits || takes_entries : has_limits && takes_entries;
+    return lane->checks_holdings ? has_limits || may_enter : has_limits && may_enter;
 }
 
 /* With more units than they were picked by, entries that were passed over might fit, and go first. */
@@ -203,10 +187,7 @@ static void on_read(enum store_outcome outcome, void *context)
         fail(lane, outcome);
     else if (!is_still_picked(lane->batch))
         lane_enter(lane, LANE_HANDING_BACK);
-    else if (lane->state == LANE_READING_SUPPLIES && lane->batch->cutoff_count &&
-             g_hash_table_size(lane->batch->catalog.groups))
-        lane_enter(lane, LANE_READING_DRAWS);
-    else if (lane->state < LANE_READING_DECISIONS && lane->checks_ids)
+    else if (lane->state == LANE_READING_SUPPLIES && lane->checks_ids)
         lane_enter(lane, LANE_READING_DECISIONS);
     else if (lane->state == LANE_READING_DECISIONS && has_open_entries(lane->batch))
         lane_enter(lane, LANE_FOLLOWING);
@@ -255,13 +236,12 @@ static void on_written(enum store_outcome outcome, void *context)
     case STORE_STALE:
         lane->checks_ids |= outcome == STORE_ALREADY_DECIDED;
         lane->checks_holdings |= outcome == STORE_OVER_LIMIT;
-        lane_enter(lane, lane_has_entries(lane) ? LANE_HANDING_BACK : LANE_TAKING_TURN);
+        lane_enter(lane, LANE_TAKING_TURN);
         break;
     case STORE_LOCKED:
         if (lane->failures >= LOCK_TRIES_BEFORE_LOGGING)
             worker_report_failure(lane->worker, lane->store, outcome);
-        /* Entries are put down, since no other lane serves the other lists meanwhile. */
-        lane_enter(lane, lane_has_entries(lane) ? LANE_HANDING_BACK : LANE_AWAITING_RETRY);
+        lane_enter(lane, LANE_AWAITING_RETRY);
         break;
     case STORE_REJECTED:
     case STORE_PERHAPS_REJECTED:
@@ -354,6 +334,17 @@ static void on_renewal_due(evutil_socket_t unused, short what, void *context)
     }
 }
 
+/* Entries have no turn and no lease. After a write that was stale or met a lock they are picked afresh, since no other
+ * lane serves the other lists meanwhile. Only an inquiry keeps them through a wait. */
+static enum lane_state state_for_entries(enum lane_state present, enum lane_state wanted)
+{
+    bool tries_again = wanted == LANE_TAKING_TURN || wanted == LANE_AWAITING_RETRY;
+
+    if (wanted == LANE_ACKNOWLEDGING || wanted == LANE_HANDING_BACK || (tries_again && present == LANE_WRITING))
+        return LANE_PUTTING_DOWN;
+    return wanted == LANE_TAKING_TURN ? LANE_READING_SUPPLIES : wanted;
+}
+
 static enum lane_state allowed_state(const struct lane *lane, enum lane_state wanted)
 {
     const struct pool *pool = lane->worker->pool;
@@ -361,14 +352,13 @@ static enum lane_state allowed_state(const struct lane *lane, enum lane_state wa
     /* Stopping finishes a batch that can be finished now, and hands back one that would have to wait. */
     if (pool->stopping && !lane->batch)
         return LANE_STOPPED;
-    if (pool->stopping && (lane_is_waiting(wanted) || wanted == LANE_INQUIRING))
-        return LANE_HANDING_BACK;
-    if (lane->must_yield && wanted == LANE_WRITING)
-        return LANE_HANDING_BACK;
+    if ((pool->stopping && (lane_is_waiting(wanted) || wanted == LANE_INQUIRING)) ||
+        (lane->must_yield && wanted == LANE_WRITING))
+        wanted = LANE_HANDING_BACK;
+    if (lane_has_entries(lane))
+        return state_for_entries(lane->state, wanted);
     if (wanted == LANE_FETCHING && !store_is_connected(lane->store))
         return LANE_CONNECTING;
-    if (wanted == LANE_TAKING_TURN && lane_has_entries(lane))
-        return LANE_READING_SUPPLIES;
     if ((wanted == LANE_IDLE || (wanted == LANE_FETCHING && (!lane->had_entries || pool_is_fetching(pool)))) &&
         pool_needs_list_lane(pool))
         return LANE_PICKING;
@@ -406,9 +396,6 @@ void lane_enter(struct lane *lane, enum lane_state state)
     case LANE_READING_SUPPLIES:
         store_read_supplies(lane->store, lane->batch, on_read, lane);
         break;
-    case LANE_READING_DRAWS:
-        store_read_draw_wait(lane->store, &lane->draw_wait, on_read, lane);
-        break;
     case LANE_READING_DECISIONS:
         store_read_decisions(lane->store, lane->batch, on_read, lane);
         break;
@@ -429,16 +416,13 @@ void lane_enter(struct lane *lane, enum lane_state state)
         inquiry_open(&lane->inquiry, lane->batch, lane->rejection);
         break;
     case LANE_ACKNOWLEDGING:
-        if (lane_has_entries(lane))
-            put_entries_down(lane);
-        else
-            queue_acknowledge(worker->queue, lane->batch, on_acknowledged, lane);
+        queue_acknowledge(worker->queue, lane->batch, on_acknowledged, lane);
         break;
     case LANE_HANDING_BACK:
-        if (lane_has_entries(lane))
-            put_entries_down(lane);
-        else
-            queue_hand_back(worker->queue, lane->batch, on_handed_back, lane);
+        queue_hand_back(worker->queue, lane->batch, on_handed_back, lane);
+        break;
+    case LANE_PUTTING_DOWN:
+        put_entries_down(lane);
         break;
     case LANE_AWAITING_RETRY:
     case LANE_BACKING_OFF:

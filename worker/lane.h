@@ -8,8 +8,8 @@
  *       │                      └───────┼───────── AWAITING_RETRY ◀────────┴─────────────────────┘
  *   BACKING_OFF ◀─ HANDING_BACK ◀──────┴─ paused, taken over, or any failure of PostgreSQL
  *
- * In place of FETCHING a lane may go to PICKING, for a batch of entries. That has no turn and no lease, and upkeep
- * tells Redis what becomes of it.
+ * In place of FETCHING a lane may go to PICKING, for a batch of entries. That has no turn and no lease, so it ends in
+ * PUTTING_DOWN, and upkeep tells Redis what becomes of it.
  *
  * If the process dies in any state, the batch's lease lapses and another lane settles it to the same decisions. */
 #pragma once
@@ -26,7 +26,6 @@ enum lane_state {
     LANE_PICKING,           /* PostgreSQL, for a batch of entries */
     LANE_TAKING_TURN,       /* Redis, for the units ahead of it */
     LANE_READING_SUPPLIES,  /* PostgreSQL, for goods and groups */
-    LANE_READING_DRAWS,     /* PostgreSQL, for groups that are kept for a draw */
     LANE_READING_DECISIONS, /* PostgreSQL, for ids that are already decided */
     LANE_FOLLOWING,         /* PostgreSQL, to note that this queue awaits those of them that are open */
     LANE_READING_HOLDINGS,  /* PostgreSQL, for what buyers hold under a limit */
@@ -36,6 +35,7 @@ enum lane_state {
     LANE_INQUIRING,         /* both servers, for why one decision was rejected */
     LANE_ACKNOWLEDGING,     /* Redis, to publish the decisions and forget the batch */
     LANE_HANDING_BACK,      /* Redis, to end the lease */
+    LANE_PUTTING_DOWN,      /* nothing: it stands for both of those, for a batch of entries */
     LANE_BACKING_OFF,       /* a timer, after a failure */
     LANE_STOPPED,
 };
@@ -56,7 +56,6 @@ struct lane {
     bool must_yield;                  /* before its next write */
     bool backs_off;                   /* once the batch is handed back */
     enum store_outcome rejection;     /* of the latest write */
-    struct draw_wait draw_wait;
     struct write_size write_size;
     struct inquiry inquiry;
 };

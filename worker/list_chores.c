@@ -43,7 +43,6 @@ static void on_cut_off(int64_t unused, void *context)
     struct list_chores *chores = context;
     const struct list_work *work = &chores->work;
 
-    chores->worker->pool->has_met_cutoffs = false;
     if (work->has_standby_work || (work->turn.is_ours && (work->has_draw_work || work->turn.ready.draw_at_ms)))
         pool_want_entries(chores->worker->pool, work->turn);
     if (chores->untold.decided) /* from a round that ran out of time */
@@ -59,7 +58,7 @@ static void on_draw_time(evutil_socket_t unused, short what, void *upkeep)
     upkeep_hasten(upkeep);
 }
 
-/* Whatever is queued between a draw's time and its cutoff goes before its entries, so the two are kept close. */
+/* An intent with no stamp is in time for a draw until its cutoff, so the two are kept close. */
 static void wake_for_draw(struct list_chores *chores)
 {
     if (!chores->draw_timer)
@@ -75,7 +74,7 @@ static void on_work_found(enum store_outcome outcome, void *context)
         wake_for_draw(chores);
     if (outcome != STORE_DONE)
         chores->done(outcome, chores->context);
-    else if (chores->work.has_draw_work || chores->work.due_count || chores->worker->pool->has_met_cutoffs)
+    else if (chores->work.has_draw_work || chores->work.due_count)
         queue_cut_off(chores->worker->queue, chores->worker->name, &chores->work, on_cut_off, chores);
     else
         on_cut_off(0, chores);

@@ -13,7 +13,6 @@ struct pool {
 
     bool wants_entries; /* until a lane finds none */
     struct draw_turn draw_turn;
-    bool has_met_cutoffs; /* since upkeep last cleared away the old ones, which cost a batch with groups a reading */
 
     /* The write refuses a repeated id or a buyer over a limit anyway, so lanes look for either beforehand only while
      * it has been seen lately. */

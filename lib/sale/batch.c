@@ -129,9 +129,7 @@ void batch_commit_holdings(struct batch *batch)
 
 bool intent_may_enter(const struct intent *intent)
 {
-    const struct offer *offer = &intent->items->goods->offer;
-
-    return intent->item_count == 1 && (offer->draw.is_open || offer->standby);
+    return intent->item_count == 1 && takes_entries(intent->items->goods);
 }
 
 bool intent_is_limited(const struct intent *intent)

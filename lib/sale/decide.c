@@ -62,6 +62,26 @@ static int64_t time_for(const struct batch *batch, const struct queued_intent *q
     return is_held ? MIN(at_ms, draw->at_ms - 1) : at_ms;
 }
 
+static bool is_another_queues(const struct batch *batch, const struct draw *draw)
+{
+    return draw->queue && !g_str_equal(draw->queue, batch->queue_name);
+}
+
+static bool may_enter(const struct batch *batch, const struct intent *intent, const struct draw *draw)
+{
+    return intent->item_count == 1 && !is_another_queues(batch, draw);
+}
+
+/* Whether the intent must come after the draw's entries. Only the draw's own queue has a cutoff to go by. */
+static bool is_late(const struct batch *batch, const struct queued_intent *queued, const struct draw *draw)
+{
+    if (!draw->is_open)
+        return false;
+    if (is_another_queues(batch, draw))
+        return batch_time_of(batch, &queued->intent) >= draw->at_ms;
+    return draw->seed || is_past_cutoff(batch, queued, draw) || time_for(batch, queued, draw) >= draw->at_ms;
+}
+
 /* An entry's window was judged when it entered. */
 static bool is_on_sale(const struct batch *batch, const struct queued_intent *queued, const struct offer *offer)
 {
@@ -69,8 +89,7 @@ static bool is_on_sale(const struct batch *batch, const struct queued_intent *qu
 
     if (!offer->on_sale || batch->source != SOURCE_QUEUE)
         return offer->on_sale;
-    if (draw->is_open &&
-        (queued->intent.item_count > 1 || (draw->queue && !g_str_equal(draw->queue, batch->queue_name))))
+    if (draw->is_open && !may_enter(batch, &queued->intent, draw))
         return false;
 
     int64_t at_ms = time_for(batch, queued, draw);
@@ -151,6 +170,17 @@ static struct reply judge_entry(struct batch *batch, const struct intent *intent
     return (struct reply){ .status = STATUS_STANDBY, .position = goods->offer.standing_by + goods->joined + 1 };
 }
 
+/* The first claim on a capacity that is kept for a draw's entries, if the intent is late for that draw. */
+static const struct claim *find_kept_claim(const struct batch *batch, const struct queued_intent *queued,
+                                           struct claims *claims)
+{
+    FOR_EACH_CLAIM (claim, claims) {
+        if (claim->supply->is_group && is_late(batch, queued, &claim->supply->offer.draw))
+            return claim;
+    }
+    return NULL;
+}
+
 static struct reply judge(struct batch *batch, const struct queued_intent *queued, struct claims *claims)
 {
     const struct intent *intent = &queued->intent;
@@ -170,8 +200,13 @@ static struct reply judge(struct batch *batch, const struct queued_intent *queue
     struct reply buyer = check_buyer(batch, intent, claims);
     if (buyer.status != STATUS_ACCEPTED)
         return fits ? buyer : stock;
-    if (is_for_draw || !fits)
-        return judge_entry(batch, intent, is_for_draw);
+
+    /* Last, so that it never contradicts the gate, which knows nothing of it. */
+    const struct claim *kept = is_for_draw ? NULL : find_kept_claim(batch, queued, claims);
+    if (kept && !may_enter(batch, intent, &kept->supply->offer.draw))
+        return refuse(STATUS_NOT_ON_SALE, kept->item, kept->item->goods);
+    if (is_for_draw || kept || !fits)
+        return judge_entry(batch, intent, is_for_draw || kept);
     return (struct reply){ .status = STATUS_ACCEPTED, .currency = intent->items->goods->offer.currency };
 }
 
@@ -246,19 +281,14 @@ static void forget_uncommitted(struct batch *batch)
     g_hash_table_foreach(batch->holdings, forget_taken, NULL);
 }
 
-int decide_first(struct batch *batch, int queued_count, int at_most)
+int decide(struct batch *batch, int at_most)
 {
     int made = 0;
 
     forget_uncommitted(batch);
-    for (int i = 0; i < queued_count && made < at_most; i++)
+    for (int i = 0; i < batch->queued_count && made < at_most; i++)
         made += decide_next(batch, &batch->queued[i]);
     return made;
-}
-
-int decide(struct batch *batch, int at_most)
-{
-    return decide_first(batch, batch->queued_count, at_most);
 }
 
 bool decide_alone(struct batch *batch, struct queued_intent *queued)
@@ -268,12 +298,13 @@ bool decide_alone(struct batch *batch, struct queued_intent *queued)
 }
 
 /* A latecomer may be served as soon as it is written, so it must not be written before an older one. */
-static bool enters_late(const struct batch *batch, const struct draw *draw)
+static bool has_latecomer(const struct batch *batch)
 {
     FOR_EACH_QUEUED (queued, batch) {
-        if (awaits_commit(queued) && queued->decision->reply.status == STATUS_ENTERED &&
-            &queued->intent.items->goods->offer.draw == draw &&
-            (draw->seed || is_past_cutoff(batch, queued, draw) || time_for(batch, queued, draw) >= draw->at_ms))
+        if (!awaits_commit(queued) || queued->decision->reply.status != STATUS_ENTERED)
+            continue;
+        const struct draw *draw = &queued->intent.items->goods->offer.draw;
+        if (!draw->is_open || is_late(batch, queued, draw))
             return true;
     }
     return false;
@@ -281,16 +312,18 @@ static bool enters_late(const struct batch *batch, const struct draw *draw)
 
 bool spares_those_ahead(const struct batch *batch)
 {
+    bool has_draw = false;
+
     FOR_EACH_SUPPLY (supply, &batch->catalog) {
         int64_t units = MAX(supply->taken, supply->needed);
 
         if (units && (batch->is_demand_unknown || supply->units_left - units < supply->ahead))
             return false;
-        if (batch->older_count &&
-            (supply->joined || (supply->offer.draw.is_open && enters_late(batch, &supply->offer.draw))))
+        if (batch->older_count && supply->joined)
             return false;
+        has_draw |= supply->offer.draw.is_open;
     }
-    return true;
+    return !(batch->older_count && has_draw && has_latecomer(batch));
 }
 
 bool only_takes_units(const struct batch *batch)

@@ -10,9 +10,6 @@
 /* Forgets the decisions that are not committed, and makes up to `at_most` afresh, in queue order. Returns how many. */
 int decide(struct batch *batch, int at_most);
 
-/* The same among its first `queued_count` intents. */
-int decide_first(struct batch *batch, int queued_count, int at_most);
-
 /* The same for this one alone, as if it were first. False if it needs no decision. */
 bool decide_alone(struct batch *batch, struct queued_intent *queued);
 

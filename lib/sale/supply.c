@@ -9,6 +9,15 @@ int64_t units_available(const struct supply *goods)
     return units;
 }
 
+bool takes_entries(const struct supply *goods)
+{
+    bool has_draw = goods->offer.draw.is_open;
+
+    for (int i = 0; i < goods->offer.group_count; i++)
+        has_draw |= goods->offer.groups[i]->offer.draw.is_open;
+    return has_draw || goods->offer.standby;
+}
+
 void catalog_init(struct catalog *catalog)
 {
     *catalog = (struct catalog){ .supplies = g_ptr_array_new_null_terminated(8, g_free, true),
@@ -49,7 +58,7 @@ struct supply *catalog_get(struct catalog *catalog, bool is_group, const char *i
     return supply;
 }
 
-static void recall_supply(struct supply *supply, const struct supply *known)
+static void reuse_supply(struct supply *supply, const struct supply *known)
 {
     supply->exists = true;
     supply->units_left = known->units_left;
@@ -58,7 +67,7 @@ static void recall_supply(struct supply *supply, const struct supply *known)
     supply->revision = known->revision;
 }
 
-bool catalog_recall(struct catalog *catalog, const struct catalog *earlier)
+bool catalog_reuse(struct catalog *catalog, const struct catalog *earlier)
 {
     guint goods_count = catalog->supplies->len; /* groups come after */
 
@@ -66,15 +75,15 @@ bool catalog_recall(struct catalog *catalog, const struct catalog *earlier)
         struct supply *goods = catalog->supplies->pdata[i];
         const struct supply *known = catalog_find(earlier, false, goods->id);
 
-        if (!known || !known->exists || known->offer.standby || known->offer.draw.at_ms != NO_TIME)
+        if (!known || !known->exists || takes_entries(known) || known->offer.draw.at_ms != NO_TIME)
             return false;
-        recall_supply(goods, known);
+        reuse_supply(goods, known);
         goods->offer = known->offer;
         goods->offer.price = catalog_copy(catalog, known->offer.price);
         goods->offer.currency = catalog_copy(catalog, known->offer.currency);
         for (int n = 0; n < known->offer.group_count; n++) {
             goods->offer.groups[n] = catalog_get(catalog, true, known->offer.groups[n]->id);
-            recall_supply(goods->offer.groups[n], known->offer.groups[n]);
+            reuse_supply(goods->offer.groups[n], known->offer.groups[n]);
         }
     }
     catalog->epoch = earlier->epoch;

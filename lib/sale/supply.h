@@ -15,7 +15,7 @@ struct draw {
     bool is_open;      /* not yet finished: it takes entries, if only behind all the others */
 };
 
-/* What a goods has and a group has not. */
+/* What a goods has. A group has only `draw`: the earliest for whose entries its capacity is kept, if that is open. */
 struct offer {
     bool on_sale;
     int64_t starts_at_ms, ends_at_ms; /* or NO_TIME; the end is exclusive */
@@ -55,6 +55,9 @@ struct supply {
 /* The least that a goods and its groups have left. */
 int64_t units_available(const struct supply *goods);
 
+/* Whether an intent for it could become an entry: in its draw, behind a group's, or on standby. */
+bool takes_entries(const struct supply *goods);
+
 /* Supplies that are read together. Goods and groups have separate ids. */
 struct catalog {
     GPtrArray *supplies;
@@ -77,7 +80,7 @@ struct supply *catalog_get(struct catalog *catalog, bool is_group, const char *i
 const char *catalog_copy(struct catalog *catalog, const char *text);
 
 /* Fills in the goods and their groups from an earlier reading. Fails if that lacks one, or one takes entries. */
-bool catalog_recall(struct catalog *catalog, const struct catalog *earlier);
+bool catalog_reuse(struct catalog *catalog, const struct catalog *earlier);
 
 #define FOR_EACH_SUPPLY(each, catalog)                                                                                 \
     for (struct supply **each##_at = (struct supply **)(catalog)->supplies->pdata, *each; (each = *each##_at);         \

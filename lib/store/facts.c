@@ -87,6 +87,11 @@ static void join_group(struct offer *offer, struct supply *group)
 static void take_supply(struct catalog *catalog, const struct rows *rows, int row)
 {
     struct supply *supply = catalog_get(catalog, rows_integer(rows, row, IS_GROUP, 0), rows_text(rows, row, SUPPLY_ID));
+    struct draw draw = { .at_ms = rows_integer(rows, row, DRAW_AT_MS, NO_TIME),
+                         .seed_hash = copy_text(catalog, rows, row, SEED_HASH),
+                         .seed = copy_text(catalog, rows, row, SEED),
+                         .queue = copy_text(catalog, rows, row, DRAW_QUEUE),
+                         .is_open = rows_integer(rows, row, IS_DRAW_OPEN, false) };
 
     catalog->epoch = rows_integer(rows, row, SERVER_EPOCH, 0);
     supply->exists = true;
@@ -95,6 +100,7 @@ static void take_supply(struct catalog *catalog, const struct rows *rows, int ro
     supply->revision = rows_integer(rows, row, REVISION, 0);
     supply->rules_digest = rows_integer(rows, row, RULES_DIGEST, 0);
     if (supply->is_group) {
+        supply->offer.draw = draw;
         supply->ahead = rows_integer(rows, row, AHEAD, 0);
         supply->members = copy_text(catalog, rows, row, MEMBERS);
         return;
@@ -106,12 +112,8 @@ static void take_supply(struct catalog *catalog, const struct rows *rows, int ro
                                     .currency = copy_text(catalog, rows, row, CURRENCY),
                                     .pay_within_us = rows_integer(rows, row, PAY_WITHIN_US, 0),
                                     .standby = rows_integer(rows, row, STANDBY, 0),
-                                    .standing_by = rows_integer(rows, row, STANDING_BY, 0) };
-    supply->offer.draw = (struct draw){ .at_ms = rows_integer(rows, row, DRAW_AT_MS, NO_TIME),
-                                        .seed_hash = copy_text(catalog, rows, row, SEED_HASH),
-                                        .seed = copy_text(catalog, rows, row, SEED),
-                                        .queue = copy_text(catalog, rows, row, DRAW_QUEUE),
-                                        .is_open = rows_integer(rows, row, IS_DRAW_OPEN, false) };
+                                    .standing_by = rows_integer(rows, row, STANDING_BY, 0),
+                                    .draw = draw };
     for (struct elements groups = rows_array(rows, row, GROUPS); groups.count > 0;)
         join_group(&supply->offer, catalog_get(catalog, true, copy_element(catalog, &groups)));
 }
@@ -130,10 +132,11 @@ static enum store_outcome take_supplies(const struct rows *rows, const struct st
 
 void store_read_supplies(struct store *store, struct batch *batch, store_callback *done, void *context)
 {
-    struct query *query = query_new("SELECT * FROM orderq.read_supplies($1, '{}', $2, $3)");
+    struct query *query = query_new("SELECT * FROM orderq.read_supplies($1, '{}', $2, $3, $4)");
     struct array *ids = query_add_array(query, OF_TEXT);
     struct array *ahead_goods = query_add_array(query, OF_TEXT), *ahead_units = query_add_array(query, OF_BIGINT);
 
+    query_add_text(query, batch->source == SOURCE_QUEUE ? batch->queue_name : NULL);
     FOR_EACH_SUPPLY (supply, &batch->catalog) {
         if (!supply->is_group)
             array_add_text(ids, supply->id);

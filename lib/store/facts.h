@@ -4,7 +4,7 @@
 #include "sale/batch.h"
 #include "store/store.h"
 
-/* Reads the batch's goods and their groups, with what is ahead of each group. */
+/* Reads the batch's goods and their groups, with what is ahead of each group and the draw that it is kept for. */
 void store_read_supplies(struct store *store, struct batch *batch, store_callback *done, void *context);
 
 /* Marks as committed, with their replies, the ids that were decided before. If there are any, it also waits for a

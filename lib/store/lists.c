@@ -86,51 +86,6 @@ void store_fetch_entries(struct store *store, struct entry_fetch *fetch, store_c
     store_request(query, (struct store_request){ store, take_entries, fetch, done, context });
 }
 
-/* An entry for a draw takes nothing yet. */
-static bool claims_group(const struct intent *intent, const struct supply *group)
-{
-    FOR_EACH_ITEM (item, intent) {
-        const struct offer *offer = &item->goods->offer;
-
-        for (int i = 0; !offer->draw.is_open && i < offer->group_count; i++) {
-            if (offer->groups[i] == group)
-                return true;
-        }
-    }
-    return false;
-}
-
-static enum store_outcome take_drawn_groups(const struct rows *rows, const struct store_request *request)
-{
-    struct draw_wait *wait = request->subject;
-    const struct batch *batch = wait->batch;
-
-    for (int row = 0; row < rows_count(rows); row++) {
-        const struct cutoff *cutoff = &batch->cutoffs[rows_integer(rows, row, 0, 1) - 1];
-        const struct supply *group = catalog_find(&batch->catalog, true, rows_text(rows, row, 1));
-
-        for (int64_t i = MAX(cutoff->place - batch->first_place, 0); group && i < wait->free_count; i++) {
-            if (!batch->queued[i].fault && claims_group(&batch->queued[i].intent, group)) {
-                wait->free_count = (int)i;
-                wait->cutoff = *cutoff;
-            }
-        }
-    }
-    return STORE_DONE;
-}
-
-void store_read_draw_wait(struct store *store, struct draw_wait *wait, store_callback *done, void *context)
-{
-    struct query *query = query_new("SELECT * FROM orderq.find_drawn_groups($1, $2)");
-
-    query_add_text(query, wait->batch->queue_name);
-    struct array *times = query_add_array(query, OF_BIGINT);
-    for (int i = 0; i < wait->batch->cutoff_count; i++)
-        array_add_bigint(times, wait->batch->cutoffs[i].draw_at_ms);
-    wait->free_count = wait->batch->queued_count;
-    store_request(query, (struct store_request){ store, take_drawn_groups, wait, done, context });
-}
-
 void store_follow_entries(struct store *store, struct batch *batch, store_callback *done, void *context)
 {
     struct query *query = query_new("SELECT orderq.follow_entries($1, $2, $3, $4)");

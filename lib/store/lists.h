@@ -25,14 +25,6 @@ struct entry_peek {
 /* Reads the next page of open entries, whether or not their turn has come. */
 void store_peek_entries(struct store *store, struct entry_peek *peek, store_callback *done, void *context);
 
-/* Finds the first intent that came after a draw's cutoff and could take a group's capacity from its entries. */
-struct draw_wait {
-    const struct batch *batch; /* with its supplies read */
-    int free_count;            /* the intents before that one, or all */
-    struct cutoff cutoff;      /* of the draw that it must wait for */
-};
-void store_read_draw_wait(struct store *store, struct draw_wait *wait, store_callback *done, void *context);
-
 static inline bool is_open_entry(const struct decision *decision)
 {
     return decision->is_committed && status_is_open(decision->reply.status);

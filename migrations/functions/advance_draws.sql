@@ -12,8 +12,12 @@ BEGIN
         RETURN;
     END IF;
     IF NOT EXISTS (SELECT FROM orderq.draw_pages WHERE queue = of_queue) THEN
+        -- The entries behind a draw are for its queue to decide, and any others for their own.
         PERFORM orderq.line_up(of_queue, array_agg(id), NULL, NULL) FROM orderq.goods
-        WHERE (entered > 0 OR standing_by > 0) AND orderq.has_drawn_entries(goods) HAVING count(*) > 0;
+        WHERE (entered > 0 OR standing_by > 0) AND orderq.has_drawn_entries(goods)
+          AND coalesce((SELECT bool_and(queue = of_queue) FROM orderq.draws_ahead(goods)),
+                       (SELECT queue = of_queue FROM orderq.entries WHERE goods_id = goods.id AND NOT is_standby LIMIT 1))
+        HAVING count(*) > 0;
 
         -- A flood of latecomers would keep a draw open for ever, so with few left, the next ones wait for them instead.
         WITH finished AS (

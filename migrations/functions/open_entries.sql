@@ -10,14 +10,15 @@ BEGIN
            unnest(list.places), unnest(list.queued_at), unnest(list.payloads);
 
     WITH counted AS (
-        UPDATE orderq.goods SET entered = entered + new.count
-        FROM (SELECT goods_id, count(*) FROM unnest(list.goods_ids, list.positions) AS entry (goods_id, position)
+        UPDATE orderq.goods SET entered = entered + new.count, last_entered_at = greatest(last_entered_at, new.latest)
+        FROM (SELECT goods_id, count(*), max(stamp) AS latest
+              FROM unnest(list.goods_ids, list.positions, list.queued_at) AS entry (goods_id, position, stamp)
               WHERE position IS NULL GROUP BY 1) AS new
         WHERE id = new.goods_id RETURNING draw_at)
     SELECT array_agg(draw_at) INTO draw_times FROM counted;
 
     UPDATE orderq.draw_secrets SET queue = of_queue WHERE draw_at = ANY (draw_times) AND queue IS NULL;
-    IF EXISTS (SELECT FROM orderq.draw_secrets WHERE draw_at = ANY (draw_times) AND queue <> of_queue) THEN
+    IF EXISTS (SELECT FROM orderq.draw_secrets WHERE draw_at = ANY (draw_times) AND queue <> of_queue AND NOT is_finished) THEN
         RAISE SQLSTATE 'OQ001' USING MESSAGE = 'another queue has entered the draw first; the worker will read it again';
     END IF;
 END $$;

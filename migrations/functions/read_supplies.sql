@@ -1,9 +1,10 @@
 -- The goods, their groups, and any other groups named, which also get their members. A group's `ahead` sums the units
--- that older batches ask of its goods.
+-- that older batches ask of its goods. For a batch `of_queue`, its draw is the one that keeps its capacity.
 --
 -- Here and in the other functions that a sale calls, plans are pinned to indexes, because one that was cached while a
 -- table was tiny would scan it for the rest of the sale.
-CREATE FUNCTION orderq.read_supplies(goods_ids text[], group_ids text[], ahead_goods text[], ahead_units bigint[])
+CREATE FUNCTION orderq.read_supplies(goods_ids text[], group_ids text[], ahead_goods text[], ahead_units bigint[],
+                                     of_queue text DEFAULT NULL)
 RETURNS TABLE (is_group boolean, id text, units_left bigint, per_user_limit integer, revision bigint,
                rules_digest bigint, server_epoch bigint,
                on_sale boolean, starts_at_ms bigint, ends_at_ms bigint, price text, currency text, pay_within_us bigint,
@@ -17,6 +18,7 @@ AS $$
 DECLARE
     epoch bigint := orderq.server_epoch();
     their_groups text[] := ARRAY(SELECT DISTINCT unnest(groups) FROM orderq.goods WHERE id = ANY (goods_ids));
+    wanted text[] := goods_ids || ahead_goods;
 BEGIN
     RETURN QUERY
     SELECT false, id, stock, per_user_limit, revision, orderq.rules_digest(goods), epoch,
@@ -37,10 +39,12 @@ BEGIN
             GROUP BY 1)
         SELECT true, id, offered - least(sales.sold, offered), per_user_limit, sales.revision,
                g.revision, epoch, NULL::boolean, NULL::bigint, NULL::bigint, NULL, NULL, NULL::bigint, NULL::text[],
-               NULL::integer, NULL::integer, NULL::bigint, NULL, NULL, NULL, NULL::boolean, asked.units,
+               NULL::integer, NULL::integer, orderq.unix_ms(draw_at), seed_hash, CASE WHEN is_made THEN seed END, queue,
+               NOT is_finished, asked.units,
                CASE WHEN id = ANY (group_ids) THEN (SELECT coalesce(string_agg(id || E'\n', '' ORDER BY id), '')
                                                     FROM orderq.goods WHERE groups @> ARRAY[g.id]) END
-        FROM orderq.groups AS g LEFT JOIN asked USING (id), orderq.group_sales(g.id) AS sales
+        FROM orderq.groups AS g LEFT JOIN asked USING (id) CROSS JOIN orderq.group_sales(g.id) AS sales
+        LEFT JOIN orderq.find_keeping_draw(g.id, of_queue, wanted) AS draw ON true
         WHERE id = ANY (their_groups || group_ids);
     END IF;
 END $$;

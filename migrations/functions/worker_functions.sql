@@ -8,5 +8,5 @@ LANGUAGE sql STABLE AS $$
                       'read_holdings', 'settle', 'try_settle', 'peek_entries',
                       'has_ordered_within', 'checks_only_purchase',
                       'list_changes', 'read_winners', 'note_stoppages', 'expire', 'read_open_entries', 'find_list_work',
-                      'next_entries', 'next_untold', 'follow_entries', 'find_drawn_groups')
+                      'next_entries', 'next_untold', 'follow_entries')
 $$;

@@ -7,9 +7,9 @@ import random
 import psycopg
 import pytest
 
-from buying import await_reading, decide, decide_past_the_gate, intents, ready_workers, statuses
+from buying import await_lock_waiter, await_reading, decide, decide_past_the_gate, intents, ready_workers, statuses
 from servers import Postgres, eventually
-from shop import intent
+from shop import basket, intent
 from watching import throughout
 
 SIZES = [f"shoe-{size}" for size in range(36, 48)]
@@ -103,8 +103,8 @@ def test_only_what_stock_alone_could_refuse_is_entered(shop):
         "limit_reached", "conflict"]
 
     move_draw(shop)
-    basket = await_final(shop, [cases[6][0]])[0]
-    assert (basket["status"], basket["total"]) == ("accepted", "199.00")
+    order = await_final(shop, [cases[6][0]])[0]
+    assert (order["status"], order["total"]) == ("accepted", "199.00")
 
 
 def test_nobody_but_the_owner_learns_the_seed_before_the_draw(shop):
@@ -214,6 +214,119 @@ def test_a_draw_belongs_to_the_first_queue_that_enters_it(shop):
     move_draw(shop)
     await_finish(shop)
     assert statuses(decide(shop, [intent("c")], queue_name="other")) == ["accepted"]
+
+
+def open_hall(shop, offered):
+    """A goods with a draw and one with none, which share a capacity."""
+    shop.add_group("hall", offered=offered)
+    shop.add_goods("ballot", groups=["hall"], draw_at=TOMORROW)
+    shop.add_goods("door", groups=["hall"])
+
+
+@pytest.mark.parametrize("lanes, batch_size", [(1, 100), (4, 2)])
+def test_with_no_worker_at_the_time_a_shared_capacity_still_goes_by_the_stamps(shop, lanes, batch_size):
+    open_hall(shop, 7)
+    early = [*intents(3, goods="ballot"), intent("early", goods="door")]
+    late = [intent(f"late{number}", goods=goods) for number, goods in enumerate(["door", "ballot", "door"] * 3)]
+    shop.push(early, status=0)
+    move_draw(shop)
+    shop.push(late, status=0)
+    shop.worker(worker_lanes=lanes, worker_batch_size=batch_size)
+    assert statuses(await_final(shop, early + late)) == ["accepted"] * 7 + ["sold_out"] * 6
+    assert shop.value("SELECT intent_id FROM orderq.orders ORDER BY id LIMIT 1") == "early"
+    assert shop.admin("audit") == []
+
+
+def test_only_a_shared_capacity_is_kept_from_another_queue(shop):
+    open_hall(shop, 3)
+    shop.add_group("one-each", per_user_limit=1)
+    shop.sql("UPDATE orderq.goods SET groups = '{hall, one-each}' WHERE id = 'ballot'")
+    shop.add_goods("poster", groups=["one-each"])
+    worker, entries = shop.worker(), intents(2, goods="ballot")
+    decide(shop, entries, status=0)
+    worker.stop()
+    shop.push([intent("early", goods="door")], queue_name="other")
+    move_draw(shop)
+    shop.worker(queue_name="other")
+    wanted = [intent("early", goods="door"), intent("late", goods="door"), intent("apart", goods="poster")]
+    assert statuses(decide(shop, wanted, queue_name="other")) == ["accepted", "not_on_sale", "accepted"]
+    shop.worker()
+    assert statuses(await_final(shop, entries)) == ["accepted"] * 2
+
+
+def test_another_queue_does_not_overtake_entries_that_are_all_in_a_backlog(shop):
+    open_hall(shop, 3)
+    worker = shop.worker()
+    eventually(lambda: shop.value("SELECT count(*) FROM orderq.queues"))
+    worker.stop()
+    entries, late = intents(2, goods="ballot"), intents(2, "late", goods="door")
+    shop.push(entries, status=0)
+    move_draw(shop)
+    worker = shop.worker(queue_name="other")
+    assert statuses(decide(shop, late, queue_name="other")) == ["entered"] * 2
+    worker.stop()
+    shop.worker()
+    assert statuses(await_final(shop, entries)) == ["accepted"] * 2
+    eventually(lambda: [shop.decisions()[each["id"]] for each in late] == ["accepted", "sold_out"])
+
+
+def test_a_draw_that_nobody_entered_keeps_no_capacity(shop):
+    open_hall(shop, 3)
+    shop.add_goods("sock")
+    move_draw(shop)
+    wanted = [intent("a", goods="door"), basket("b", "door", "sock")]
+    shop.push(wanted, status=0)
+    shop.worker()
+    await_final(shop, wanted)
+    assert shop.sql("SELECT status FROM orderq.order_log") == [("accepted",)] * 2
+
+
+def test_a_latecomer_to_a_shared_capacity_is_refused_as_the_gate_would_or_else_as_a_basket(shop):
+    open_hall(shop, 3)
+    shop.add_goods("gone", stock=0, groups=["hall"])
+    shop.add_goods("sock")
+    shop.push([intent("entry", goods="ballot")], status=0)
+    move_draw(shop)
+    late = [intent("a", goods="gone"), basket("b", "sock", "gone"), basket("c", "sock", "door")]
+    shop.push(late, status=0)
+    shop.worker()
+    assert [(reply["status"], reply["goods_id"]) for reply in await_final(shop, late)] == [
+        ("sold_out", "gone"), ("sold_out", "gone"), ("not_on_sale", "door")]
+    assert shop.value("SELECT count(*) FROM orderq.order_log WHERE status = 'entered'") == 1
+
+
+def test_the_write_notices_a_draw_that_was_entered_after_its_reading(shop):
+    open_hall(shop, 1)
+    shop.sql("""CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS $$
+                BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END $$;
+                CREATE TRIGGER hold BEFORE INSERT ON orderq.order_log FOR EACH ROW WHEN (NEW.intent_id = 'late')
+                EXECUTE FUNCTION hold()""")
+    shop.push([intent("entry", goods="ballot")], queue_name="other")
+    with shop.connect() as holder, holder.transaction():
+        holder.execute("SELECT pg_advisory_xact_lock(1)")
+        shop.worker()
+        shop.push([intent("late", goods="door")], status=0)
+        await_lock_waiter(shop)
+        worker = shop.worker(queue_name="other")
+        eventually(lambda: shop.decisions() == {"entry": "entered"})
+        worker.stop()
+        move_draw(shop, "(SELECT queued_at + '1 ms' FROM orderq.entries)")
+    assert statuses(await_final(shop, [intent("late")])) == ["not_on_sale"]
+
+
+def test_draws_that_share_a_capacity_go_in_the_order_of_their_times(shop):
+    open_hall(shop, 1)
+    shop.sql("UPDATE orderq.goods SET draw_at = '2999-01-02Z' WHERE id = 'door'")
+    worker = shop.worker()
+    shop.worker(queue_name="other")
+    decide(shop, [intent("first", goods="ballot")], status=0)
+    decide(shop, [intent("second", goods="door")], queue_name="other")
+    worker.stop()
+    for goods in "ballot", "door":
+        shop.sql("UPDATE orderq.goods SET draw_at = now() WHERE id = %s", goods)
+    eventually(lambda: shop.redis.hlen("{other}:cutoffs"))
+    shop.worker()
+    eventually(lambda: shop.decisions() == {"first": "accepted", "second": "sold_out"})
 
 
 def test_clearing_the_time_decides_the_entries_as_they_came(shop):
