@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #define GUARD '\''
+#define FORMULA_STARTS "=+-@＝＋－＠"
+#define BREAKS ";\t\r\n" /* where a spreadsheet that does not split at commas starts a cell, whatever our quotes say   \
+                          */
 
 bool csv_is_null(const char *cell)
 {
@@ -28,13 +31,42 @@ static bool needs_guard(const char *text)
         return false;
 
     gunichar first = g_utf8_get_char(text), last = g_utf8_get_char(g_utf8_prev_char(text + strlen(text)));
-    return g_utf8_strchr("=+-@＝＋－＠", -1, first) || g_unichar_iscntrl(first) || g_unichar_isspace(first) ||
+    return g_utf8_strchr(FORMULA_STARTS, -1, first) || g_unichar_iscntrl(first) || g_unichar_isspace(first) ||
            g_unichar_isspace(last) || csv_is_null(text) || csv_is_rounded_number(text);
 }
 
 bool csv_is_guarded(const char *cell)
 {
     return *cell == GUARD && needs_guard(cell);
+}
+
+/* Of the text after a break. A spreadsheet may drop the quotes and spaces that it starts with. */
+static bool needs_inner_guard(const char *text)
+{
+    while (*text && !strchr(BREAKS, *text) &&
+           (*text == GUARD || *text == '"' || g_unichar_isspace(g_utf8_get_char(text))))
+        text = g_utf8_next_char(text);
+    return *text && g_utf8_strchr(FORMULA_STARTS, -1, g_utf8_get_char(text));
+}
+
+static void append_with_inner_guards(GString *cell, const char *text)
+{
+    for (; *text; text++) {
+        g_string_append_c(cell, *text);
+        if (strchr(BREAKS, *text) && needs_inner_guard(text + 1))
+            g_string_append_c(cell, GUARD);
+    }
+}
+
+char *csv_without_inner_guards(const char *cell)
+{
+    GString *text = g_string_new(NULL);
+
+    for (; *cell; cell++) {
+        g_string_append_c(text, *cell);
+        cell += strchr(BREAKS, *cell) && cell[1] == GUARD && needs_inner_guard(cell + 1);
+    }
+    return g_string_free(text, FALSE);
 }
 
 static bool is_for_terminal(void)
@@ -49,12 +81,13 @@ static bool is_for_terminal(void)
 static void print_text(const char *text)
 {
     g_autofree char *printable = is_for_terminal() ? text_printable(span_of(text)) : NULL;
-    g_autofree char *cell = g_strconcat(needs_guard(text) ? "'" : "", printable ? printable : text, NULL);
+    g_autoptr(GString) cell = g_string_new(needs_guard(text) ? "'" : "");
 
-    if (strpbrk(cell, ",;\t\"\r\n") || g_str_has_suffix(cell, " "))
-        csv_fwrite(stdout, cell, strlen(cell));
+    append_with_inner_guards(cell, printable ? printable : text);
+    if (strpbrk(cell->str, ",\"" BREAKS) || g_str_has_suffix(cell->str, " "))
+        csv_fwrite(stdout, cell->str, cell->len);
     else
-        fputs(cell, stdout);
+        fputs(cell->str, stdout);
 }
 
 void csv_print_header(const char *const *keys)

@@ -261,17 +261,17 @@ static bool has_cell(const struct csv_row *row, const char *key)
            *strip_cell(row, column);
 }
 
-static bool read_cell(struct entry *entry, const char *key, const char *cell, char separator)
+static bool read_cell(struct entry *entry, const char *key, const char *written)
 {
     const struct field *field = find_field(entry->subject->fields, key);
+    g_autofree char *cell = csv_without_inner_guards(written);
 
     if (!field)
         return refuse_key(entry->subject, &entry->place, key, "");
     if (csv_is_guarded(cell))
         return set_member(entry, &entry->place, field, (struct value){ .text = cell + 1 });
-    return set_member(
-        entry, &entry->place, field,
-        (struct value){ .text = field->may_be_none && csv_is_null(cell) ? "" : cell, .separator = separator });
+    return set_member(entry, &entry->place, field,
+                      (struct value){ .text = field->may_be_none && csv_is_null(cell) ? "" : cell, .is_cell = true });
 }
 
 static bool read_csv_row(const struct csv_row *row, void *context)
@@ -296,7 +296,7 @@ static bool read_csv_row(const struct csv_row *row, void *context)
             break;
         }
         if (*cell)
-            entry.is_bad |= !read_cell(&entry, key, cell, row->separator);
+            entry.is_bad |= !read_cell(&entry, key, cell);
     }
     return entry_end(reader, &entry);
 }

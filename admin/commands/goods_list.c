@@ -42,6 +42,16 @@ static void flatten_groups(json_t *row)
     json_object_set_new(row, "groups", *text ? json_string(text) : json_null());
 }
 
+static void print_csv_row(const struct lister *lister, json_t *row)
+{
+    if (member_text(row, "price")) {
+        g_autofree char *cell = price_cell(member_text(row, "price"));
+
+        json_object_set_new(row, "price", json_string(cell));
+    }
+    csv_print_row(row, lister->csv_keys);
+}
+
 static void print_page(struct lister *lister, const struct listing *listing, const json_t *page)
 {
     g_autoptr(json_t) rows = json_array();
@@ -55,7 +65,7 @@ static void print_page(struct lister *lister, const struct listing *listing, con
         print_json_element(row, lister->printed++);
         flatten_groups(row);
         if (wants_csv)
-            csv_print_row(row, lister->csv_keys);
+            print_csv_row(lister, row);
         else if (!print_wants_json)
             json_array_append(rows, row);
     }

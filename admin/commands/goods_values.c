@@ -47,7 +47,7 @@ static json_t *read_name(struct value *value)
 
 static json_t *read_code(struct value *value)
 {
-    if (value->separator && csv_is_rounded_number(value->text))
+    if (value->is_cell && csv_is_rounded_number(value->text))
         return refuse(value, ROUNDED);
     return read_name(value);
 }
@@ -57,6 +57,17 @@ static json_t *read_id(struct value *value)
     return id_fault(span_of(value->text)) ? NULL : read_code(value);
 }
 
+/* A file's separator says nothing of its numbers: Sheets saves with commas in every locale. */
+static bool is_ambiguous_number(const char *text)
+{
+    return matches(text, "^[1-9]\\d{0,2}[,.]\\d{3}$");
+}
+
+char *price_cell(const char *price)
+{
+    return g_strconcat(is_ambiguous_number(price) ? "'" : "", price, NULL);
+}
+
 /* A cell's number with a decimal point and no grouping. Other text comes back as it is, and a doubtful number as NULL.
  */
 static char *plain_number(struct value *value)
@@ -64,14 +75,15 @@ static char *plain_number(struct value *value)
     const char *text = value->text;
     g_autoptr(GMatchInfo) match = NULL;
 
-    if (!value->separator || !text[strspn(text, G_CSET_DIGITS)])
+    if (!value->is_cell || !text[strspn(text, G_CSET_DIGITS)])
         return g_strdup(text);
+    if (*text == '\'')
+        return g_strdup(text + 1);
     if (csv_is_rounded_number(text))
         return refuse(value, ROUNDED);
-    if (matches(text, "^[1-9]\\d{0,2},\\d{3}$") ||
-        (value->separator != ',' && matches(text, "^[1-9]\\d{0,2}\\.\\d{3}$")))
+    if (is_ambiguous_number(text))
         return refuse(value, "is ambiguous, as its separator may mark thousands or decimals; write thousands "
-                             "without one, or decimals with other than three places");
+                             "without one, and three decimals with an apostrophe and a point, as in '1.299");
     if (!g_regex_match(regex("^(\\d+|[1-9]\\d{0,2}([,. ']|\u00a0|\u202f|\u2019)\\d{3}(?:\\2\\d{3})*)"
                              "(?:(?!\\2)[,.](\\d+))?$"),
                        text, 0, &match))
@@ -93,7 +105,7 @@ static json_t *read_price(struct value *value)
 static json_t *read_count(struct value *value, int64_t min, int64_t max)
 {
     g_autofree char *number = plain_number(value);
-    char *point = number && value->separator ? strchr(number, '.') : NULL;
+    char *point = number && value->is_cell ? strchr(number, '.') : NULL;
     int64_t count;
 
     if (point && matches(point, "^\\.00?$")) /* a column's number format */

@@ -7,7 +7,7 @@
 
 struct value {
     const char *text;
-    char separator;    /* of the CSV that it is a cell of, where a spreadsheet may have respelled it; or else 0 */
+    bool is_cell;      /* of a CSV, where a spreadsheet may have respelled it */
     const char *fault; /* what a reader has to say of the text, if more than what was expected */
 };
 
@@ -18,6 +18,9 @@ struct value_kind {
 
 extern const struct value_kind an_id, a_name, a_sku, a_price, a_currency, a_unit_count, a_limit, a_flag, an_instant,
     a_duration, a_list_length, a_group_list;
+
+/* A price as a cell that is read back as the same. The caller frees it. */
+char *price_cell(const char *price);
 
 /* Adds to a list of groups, or sets value->fault and returns false. */
 bool group_list_add(json_t *groups, struct value *value);

@@ -62,6 +62,9 @@ def test_what_is_doubtful_or_bad_gets_line_and_cause(shop):
     start = 'id,name,price,offered,starts_at\r\na,"two\r\nlines",1,1,\r\n\r\n'
     for row, cause in [
         ('b,B,"1,299",1,', '"1,299" is ambiguous'),
+        ("b,B,1.299,1,", '"1.299" is ambiguous'),
+        ("b,B,1,1.000,", '"1.000" is ambiguous'),
+        ("b,B,\"'1,299\",1,", "price must be an amount"),
         ("b,B,1,299,1,", "6 cells, but the header has 5"),
         ('b,B,"1,29,9",1,', "price must be an amount"),
         ("b,B,1,1.5,", "offered must be a whole number"),
@@ -88,13 +91,19 @@ def test_what_is_doubtful_or_bad_gets_line_and_cause(shop):
     assert shop.admin("goods", "list") == []
 
 
+def test_three_decimals_are_read_where_they_cannot_be_thousands(shop):
+    prices = {"'1.299": "1.299", "0.299": "0.299", "1299.000": "1299.000", "1.2990": "1.2990"}
+    apply_csv(shop, "id,name,offered,price\n" + "".join(f"{n},A,1,{cell}\n" for n, cell in enumerate(prices)))
+    assert [goods["price"] for goods in shop.admin("goods", "list")] == list(prices.values())
+
+
 def test_a_listing_has_no_formula_and_applies_as_no_change(shop):
     texts = ["=1+1", "+1", "-1", "@a", "'=a", "''", "'a", " =a", "a ", "＝a", 'a,"b";c', "null", "1.23E+11",
-             "a|b\\", "é"]
+             "a|b\\", "é", "a;=b", "a;'=b", "=a; -b;'c;", 'a;"@b']
     for text in texts:
         shop.sql("INSERT INTO orderq.groups (id, offered) VALUES (%s, 7)", text)
         shop.add_goods(text, name=text, sku=text, groups=[text], sold=2, price="1.299")
-    shop.add_goods("terms", name="\t=a\r\nb", groups=texts[:8], currency="EUR", on_sale=False, per_user_limit=2,
+    shop.add_goods("terms", name="\t=a\r\n- b", groups=texts[:8], currency="EUR", on_sale=False, per_user_limit=2,
                    starts_at="2027-03-01 10:00:00.123456Z", ends_at="infinity", pay_within="1 day 1.5 seconds",
                    draw_at="2127-03-01 10:00Z", standby=200)
 

@@ -86,6 +86,20 @@ def test_a_buyers_text_never_becomes_a_formula(shop):
         (f"'{start}1", f"'{start}SUM(\"a\",1)") for start in sorted("=+-@")]
 
 
+def test_nor_does_it_where_a_spreadsheet_splits_at_something_else(shop):
+    shop.add_goods()
+    users = ["a;=1+1", 'b;"=1+1', "c; @d;-e", "d;e"]
+    place(shop, [intent(f"i{n}", user, meta={"note": user}) for n, user in enumerate(users)])
+    shop.sql("UPDATE orderq.orders SET user_id = user_id || E'\\t+1\\n=2' WHERE intent_id = 'i3'")
+    assert sorted(row["user_id"] for row in csv_rows(shop)) == [
+        "a;'=1+1", "b;'\"=1+1", "c;' @d;'-e", "d;e\t'+1\n'=2"]
+
+    listed = shop.run("admin", "order", "list", "--csv").stdout
+    for separator in ",;\t":
+        cells = [cell for row in csv.reader(io.StringIO(listed), delimiter=separator) for cell in row]
+        assert [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))] == [], separator
+
+
 def test_pages_join_up_even_where_none_matches(shop):
     add_many(shop, 3000)
     assert [order["id"] for order in shop.admin("order", "list")] == list(range(1, 3001))
