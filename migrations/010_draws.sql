@@ -4,9 +4,7 @@ ALTER TABLE orderq.goods
     -- Its rows in `entries`, of each kind.
     ADD entered integer NOT NULL DEFAULT 0,
     ADD standing_by integer NOT NULL DEFAULT 0,
-    ADD last_entered_at timestamptz, -- the latest stamp of an entry that waits for a draw
-    ADD freed_at timestamptz; -- when units last came back, or came on sale
-ALTER TABLE orderq.groups ADD freed_at timestamptz;
+    ADD last_entered_at timestamptz; -- the latest stamp of an entry that waits for a draw
 CREATE INDEX goods_by_draw ON orderq.goods (draw_at) WHERE draw_at IS NOT NULL;
 CREATE INDEX goods_with_entries ON orderq.goods (id) WHERE entered > 0 OR standing_by > 0;
 
@@ -46,6 +44,16 @@ CREATE TABLE orderq.entries (
 );
 CREATE INDEX standby_in_order ON orderq.entries (goods_id, id) WHERE is_standby;
 CREATE INDEX standby_by_quantity ON orderq.entries (goods_id, quantity) WHERE is_standby;
+
+-- The units that a goods, or one of its groups, has gained since its standby list ended. They are not for that list. A
+-- row lasts only until a worker has closed the list.
+CREATE TABLE orderq.late_units (
+    goods_id text COLLATE "C",
+    ends_at  timestamptz,
+    group_id text COLLATE "C", -- '' for the goods' own stock
+    units    numeric NOT NULL,
+    PRIMARY KEY (goods_id, ends_at, group_id)
+);
 
 -- Drawn entries, in the order in which they are to be decided.
 CREATE TABLE orderq.draw_pages (

@@ -6,14 +6,26 @@ DECLARE
     lists text[] := orderq.find_servable_lists();
     page orderq.draw_pages;
 BEGIN
+    DELETE FROM orderq.late_units WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM orderq.late_units AS late
+        WHERE NOT EXISTS (SELECT FROM orderq.goods WHERE id = goods_id AND ends_at = late.ends_at AND standing_by > 0)
+        FOR UPDATE SKIP LOCKED));
+
+    -- A worker decides by all the units that there are. So the pick stops short of the first entry that, if all before
+    -- it won, might take one that came too late for its list.
     source := 'standby';
     ids := ARRAY(
-        SELECT entry.id
-        FROM (SELECT id, orderq.available(goods) FROM orderq.goods
-              WHERE id = ANY (lists) AND orderq.has_standby_turn(goods) OFFSET 0) AS listed (id, units),
-             LATERAL (SELECT id FROM orderq.entries WHERE goods_id = listed.id AND is_standby AND quantity + 0 <= units
-                      ORDER BY goods_id, id LIMIT 1000) AS entry
-        ORDER BY 1 LIMIT 1000);
+        WITH fitting AS (
+            SELECT entry.id, has_late AND sum(quantity) OVER (ORDER BY entry.id) > units AS might_overdraw
+            FROM (SELECT id, orderq.standby_units(goods), EXISTS (SELECT FROM orderq.late_units WHERE goods_id = goods.id)
+                  FROM orderq.goods
+                  WHERE id = ANY (lists) AND orderq.has_standby_turn(goods) OFFSET 0) AS listed (id, units, has_late),
+                 LATERAL (SELECT id, quantity FROM orderq.entries
+                          WHERE goods_id = listed.id AND is_standby AND quantity + 0 <= units
+                          ORDER BY goods_id, id LIMIT 1000) AS entry
+            ORDER BY 1 LIMIT 1000)
+        SELECT id FROM (SELECT id, bool_or(might_overdraw) OVER (ORDER BY id) AS is_cut FROM fitting) AS each
+        WHERE NOT is_cut ORDER BY id);
     IF cardinality(ids) > 0 THEN
         RETURN;
     END IF;

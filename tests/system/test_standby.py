@@ -132,6 +132,69 @@ def test_the_list_waits_while_off_sale_or_paused_and_ends_with_the_sale(shop):
     await_statuses(shop, a1="sold_out", a2="sold_out")
 
 
+LATE_GAINS = {
+    "stock": ["UPDATE orderq.goods SET stock = stock + 5 WHERE id = 'phone'"],
+    "stock, some taken back": ["UPDATE orderq.goods SET stock = stock + 9 WHERE id = 'phone'",
+                               "UPDATE orderq.goods SET stock = stock - 8 WHERE id = 'phone'"],
+    "stock, by a cancel": ["SELECT orderq.cancel(id) FROM orderq.orders"],
+    "capacity": ["UPDATE orderq.groups SET offered = offered + 5"],
+    "capacity, lifted": ["UPDATE orderq.groups SET offered = NULL"],
+    "capacity, by a cancel of another goods": ["SELECT orderq.cancel(id) FROM orderq.orders WHERE goods_id = 'hat'"],
+    "capacity, as another goods leaves": ["UPDATE orderq.goods SET groups = '{}' WHERE id = 'hat'"],
+    "capacity, as its goods leaves": ["UPDATE orderq.goods SET groups = '{}' WHERE id = 'phone'"],
+}
+
+
+@pytest.mark.parametrize("gain", LATE_GAINS)
+def test_a_list_served_late_gets_the_units_that_came_in_time_and_no_others(shop, gain):
+    is_stock_short = gain.startswith("stock")
+    shop.add_group("hall", offered=100 if is_stock_short else 4)
+    shop.add_goods(stock=2 if is_stock_short else 100, standby=9, groups=["hall"])
+    shop.add_goods("hat", groups=["hall"])
+    worker = shop.worker()
+    wanted = [intent("own", quantity=2), intent("other", goods="hat", quantity=2),
+              intent("four", quantity=4), intent("two", quantity=2), intent("pair", quantity=2), *intents(2)]
+    assert statuses(decide_past_the_gate(shop, wanted)) == ["accepted"] * 2 + ["standby"] * 5
+    worker.stop()
+    add_units(shop, 3)
+    shop.sql("UPDATE orderq.groups SET offered = offered + 3")
+    shop.sql("UPDATE orderq.goods SET ends_at = now() WHERE id = 'phone'")
+    for step in LATE_GAINS[gain]:
+        shop.sql(step)
+    shop.worker()
+    await_statuses(shop, four="sold_out", two="accepted", pair="sold_out", a0="accepted", a1="sold_out")
+    eventually(lambda: not shop.sql("SELECT FROM orderq.late_units"), what="nothing is kept of a closed list")
+
+
+@pytest.mark.parametrize("change, status",
+                         [("on_sale = true", "sold_out"), ("on_sale = true, ends_at = NULL", "accepted")])
+def test_a_list_that_was_off_sale_at_its_end_is_served_only_if_it_is_reopened(shop, change, status):
+    shop.add_goods(stock=0, standby=5)
+    worker = shop.worker()
+    decide(shop, intents(2), status=0)
+    worker.stop()
+    shop.sql("UPDATE orderq.goods SET on_sale = false, stock = 1")
+    shop.sql("UPDATE orderq.goods SET ends_at = now()")
+    add_units(shop, 1)
+    shop.sql(f"UPDATE orderq.goods SET {change}")
+    shop.worker()
+    await_statuses(shop, a0=status, a1=status)
+
+
+def test_late_units_go_to_a_list_in_the_group_that_has_not_ended(shop):
+    shop.add_group("hall", offered=0)
+    for goods in "phone", "hat":
+        shop.add_goods(goods, standby=5, groups=["hall"])
+    worker = shop.worker()
+    decide_past_the_gate(shop, [*intents(2), *intents(2, "open", goods="hat")])
+    worker.stop()
+    shop.sql("UPDATE orderq.groups SET offered = 1")
+    shop.sql("UPDATE orderq.goods SET ends_at = now() WHERE id = 'phone'")
+    shop.sql("UPDATE orderq.groups SET offered = 2")
+    shop.worker()
+    await_statuses(shop, a0="accepted", a1="sold_out", open0="accepted", open1="standby")
+
+
 def test_the_losers_of_a_draw_get_places_in_their_order(shop):
     shop.add_goods(stock=2, standby=3, draw_at=TOMORROW)
     shop.worker()
