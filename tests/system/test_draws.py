@@ -1,6 +1,7 @@
 """A draw gives scarce units in an order that was fixed before anyone entered, and that anyone can check."""
 
 import hashlib
+import itertools
 import json
 import random
 
@@ -234,6 +235,26 @@ def test_with_no_worker_at_the_time_a_shared_capacity_still_goes_by_the_stamps(s
     shop.worker(worker_lanes=lanes, worker_batch_size=batch_size)
     assert statuses(await_final(shop, early + late)) == ["accepted"] * 7 + ["sold_out"] * 6
     assert shop.value("SELECT intent_id FROM orderq.orders ORDER BY id LIMIT 1") == "early"
+    assert shop.admin("audit") == []
+
+
+def test_a_flood_across_the_time_of_the_draw_gets_a_shared_capacity_only_after_the_entries(shop):
+    open_hall(shop, 10**6)
+    shop.sql("UPDATE orderq.goods SET stock = 1000000")
+    ready_workers(shop, 2, worker_batch_size=20)
+    entries = intents(200, goods="ballot")
+    decide(shop, entries, status=0)
+    move_draw(shop, "now() + '0.3 s'")
+    for round in itertools.count():
+        shop.push(intents(200, f"flood{round}-", goods="door"), status=0)
+        eventually(lambda: shop.redis.llen("orderq") < 200, 60)
+        if shop.value("SELECT bool_or(is_finished) FROM orderq.draw_secrets"):
+            break
+    shop.drain(60)
+    eventually(lambda: set(shop.decisions().values()) == {"accepted"}, 60)
+    assert shop.sql("""SELECT intent_id FROM orderq.order_log
+                       WHERE queued_at >= (SELECT draw_at FROM orderq.draws)
+                         AND order_id < (SELECT max(id) FROM orderq.orders WHERE goods_id = 'ballot')""") == []
     assert shop.admin("audit") == []
 
 
