@@ -68,11 +68,11 @@ CREATE TABLE orderq.untold (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     queue      text NOT NULL,
     intent_ids text[] NOT NULL,
-    telling    bigint,                            -- Redis's count of tellings, after this one
+    told_in    bigint,                            -- which of Redis's histories; see lib/queue/history.lua
     due_at     timestamptz NOT NULL DEFAULT now() -- to be told, or once it is, deleted
 );
 CREATE INDEX untold_by_time ON orderq.untold (queue, due_at);
-CREATE INDEX untold_by_telling ON orderq.untold (queue, telling);
+CREATE INDEX untold_by_history ON orderq.untold (queue, told_in);
 
 -- Compressing random ids takes time and saves nothing.
 ALTER TABLE orderq.draw_pages ALTER entry_ids SET STORAGE EXTERNAL;

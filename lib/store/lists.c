@@ -28,13 +28,13 @@ static enum store_outcome take_list_work(const struct rows *rows, const struct s
     return STORE_DONE;
 }
 
-void store_find_list_work(struct store *store, const char *queue_name, int64_t tellings, struct list_work *work,
+void store_find_list_work(struct store *store, const char *queue_name, int64_t history, struct list_work *work,
                           store_callback *done, void *context)
 {
     struct query *query = query_new("SELECT * FROM orderq.find_list_work($1, $2)");
 
     query_add_text(query, queue_name);
-    query_add_integer(query, tellings);
+    query_add_integer(query, history);
     *work = (struct list_work){ 0 };
     store_request(query, (struct store_request){ store, take_list_work, work, done, context });
 }
@@ -148,13 +148,13 @@ static enum store_outcome take_untold(const struct rows *rows, const struct stor
     return STORE_DONE;
 }
 
-void store_next_untold(struct store *store, const char *queue_name, int64_t tellings, struct untold *untold,
+void store_next_untold(struct store *store, const char *queue_name, int64_t history, struct untold *untold,
                        store_callback *done, void *context)
 {
     struct query *query = query_new(next_untold_sql);
 
     query_add_text(query, queue_name);
-    query_add_integer(query, tellings);
+    query_add_integer(query, history);
     struct array *told = query_add_array(query, OF_BIGINT);
     for (guint i = 0; untold->ids && i < untold->ids->len; i++)
         array_add_bigint(told, g_array_index(untold->ids, int64_t, i));

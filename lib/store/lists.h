@@ -4,8 +4,8 @@
 #include "sale/list_work.h"
 #include "store/store.h"
 
-/* `tellings` is Redis's count, by which it shows whether it has lost any. */
-void store_find_list_work(struct store *store, const char *queue_name, int64_t tellings, struct list_work *work,
+/* `history` is Redis's. What it was told in another is untold. */
+void store_find_list_work(struct store *store, const char *queue_name, int64_t history, struct list_work *work,
                           store_callback *done, void *context);
 
 /* Makes the draw that is ready, if any, and sets *batch to the next entries whose turn has come; or to NULL. The caller
@@ -40,8 +40,8 @@ struct untold {
 };
 void untold_clear(struct untold *untold);
 
-/* Notes that `untold`, if it has any, was Redis's telling number `tellings`, and replaces it with the next. */
-void store_next_untold(struct store *store, const char *queue_name, int64_t tellings, struct untold *untold,
+/* Notes that `untold`, if it has any, was told in that history of Redis's, and replaces it with the next. */
+void store_next_untold(struct store *store, const char *queue_name, int64_t history, struct untold *untold,
                        store_callback *done, void *context);
 
 /* For this folder: what SQL calls each source. */

@@ -34,5 +34,5 @@ BEGIN
     INSERT INTO orderq.untold (queue, intent_ids, due_at)
     SELECT queue, array_agg(DISTINCT intent_id), clock_timestamp() + interval '2 s'
     FROM orderq.untold, unnest(intent_ids) AS intent_id
-    WHERE were_entries IS NOT NULL AND telling IS NULL AND intent_id = ANY (were_entries) GROUP BY queue;
+    WHERE were_entries IS NOT NULL AND told_in IS NULL AND intent_id = ANY (were_entries) GROUP BY queue;
 END $$;

@@ -30,5 +30,5 @@ BEGIN
     FROM orderq.draw_secrets WHERE draw_at > now() AND draw_at < now() + interval '2 s';
 
     has_untold := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND due_at <= now())
-                  OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND telling > tellings);
+                  OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND told_in > tellings);
 END $$;

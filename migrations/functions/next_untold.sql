@@ -10,21 +10,21 @@ BEGIN
     PERFORM set_config('synchronous_commit', 'off', true); -- telling twice is harmless
     PERFORM pg_advisory_xact_lock(hashtext('orderq.untold'), hashtext(of_queue));
     -- Redis has lost any telling whose number it has yet to reach, or has given twice. Either of two may be the lost one.
-    is_number_taken := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND telling = tellings);
-    UPDATE orderq.untold SET telling = NULL, due_at = now()
-    WHERE queue = of_queue AND telling > tellings - least(cardinality(told), 1);
+    is_number_taken := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND told_in = tellings);
+    UPDATE orderq.untold SET told_in = NULL, due_at = now()
+    WHERE queue = of_queue AND told_in > tellings - least(cardinality(told), 1);
     IF is_number_taken THEN
-        UPDATE orderq.untold SET telling = NULL, due_at = now() WHERE id = ANY (told);
+        UPDATE orderq.untold SET told_in = NULL, due_at = now() WHERE id = ANY (told);
     ELSE
-        UPDATE orderq.untold SET telling = tellings, due_at = now() + interval '10 min' WHERE id = ANY (told);
+        UPDATE orderq.untold SET told_in = tellings, due_at = now() + interval '10 min' WHERE id = ANY (told);
     END IF;
     IF cardinality(told) = 0 THEN -- the start of a round
-        DELETE FROM orderq.untold WHERE queue = of_queue AND due_at <= now() AND telling IS NOT NULL;
+        DELETE FROM orderq.untold WHERE queue = of_queue AND due_at <= now() AND told_in IS NOT NULL;
     END IF;
 
     ids := '{}';
     intent_ids := '{}';
-    FOR next IN SELECT * FROM orderq.untold WHERE queue = of_queue AND due_at <= now() AND telling IS NULL
+    FOR next IN SELECT * FROM orderq.untold WHERE queue = of_queue AND due_at <= now() AND told_in IS NULL
                 ORDER BY due_at LIMIT 1000 LOOP
         ids := ids || next.id;
         intent_ids := intent_ids || next.intent_ids;

@@ -6,5 +6,5 @@ LANGUAGE sql AS $$
           < least(before, (SELECT min(created_at) FROM orderq.orders WHERE status = 'pending' AND expires_at IS NOT NULL));
     DELETE FROM orderq.draw_secrets -- of draws that were moved or called off
     WHERE draw_at < before AND NOT is_made AND NOT EXISTS (SELECT FROM orderq.goods WHERE draw_at = draw_secrets.draw_at);
-    DELETE FROM orderq.untold WHERE due_at < before AND telling IS NOT NULL; -- of queues that have been retired
+    DELETE FROM orderq.untold WHERE due_at < before AND told_in IS NOT NULL; -- of queues that have been retired
 $$;

@@ -11,7 +11,7 @@ DECLARE
           AND created_at < before AND order_id IS NULL AND status NOT IN ('entered', 'standby')
           -- Redis would otherwise say for ever that the entry is open.
           AND (step = 0 OR intent_id NOT IN (SELECT unnest(intent_ids) FROM orderq.untold
-                                             WHERE telling IS NULL AND due_at < before)));
+                                             WHERE told_in IS NULL AND due_at < before)));
 BEGIN
     IF NOT is_dry THEN
         DELETE FROM orderq.order_log WHERE intent_id = ANY (refused);

@@ -67,7 +67,7 @@ def test_a_redis_that_goes_back_in_time_during_a_telling_is_told_again(shop):
     decide(shop, intents(2), status=0)
     before = {key: shop.redis.dump(key) for key in ("{orderq}:results", "{orderq}:state")}
     add_units(shop, 1)
-    eventually(lambda: shop.value("SELECT bool_and(telling IS NOT NULL) FROM orderq.untold"))
+    eventually(lambda: shop.value("SELECT bool_and(told_in IS NOT NULL) FROM orderq.untold"))
 
     with shop.connect() as slow, slow.transaction():  # holds the worker in mid-round
         slow.execute("SELECT pg_advisory_xact_lock(hashtext('orderq.untold'), hashtext('orderq'))")

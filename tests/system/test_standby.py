@@ -253,7 +253,7 @@ def test_a_redis_that_goes_back_in_time_is_told_again(shop):
     before = {key: shop.redis.dump(key) for key in ("{orderq}:results", "{orderq}:state")}
     add_units(shop, 1)
     await_statuses(shop, a0="accepted")
-    eventually(lambda: shop.value("SELECT bool_and(telling IS NOT NULL) FROM orderq.untold"))
+    eventually(lambda: shop.value("SELECT bool_and(told_in IS NOT NULL) FROM orderq.untold"))
 
     with shop.redis.pipeline() as rewind:
         for key, value in before.items():
