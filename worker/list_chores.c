@@ -2,19 +2,17 @@
 
 #include "core/clock.h"
 #include "core/loop.h"
-#include "queue/answers.h"
 #include "queue/upkeep.h"
 #include "worker/pool.h"
 #include "worker/upkeep.h"
 
 static void read_untold(struct list_chores *chores);
 
-static void on_told(int64_t telling, void *context)
+static void on_told(int64_t is_bound, void *context)
 {
     struct list_chores *chores = context;
 
-    if (telling > 0) {
-        chores->tellings = telling;
+    if (is_bound == 1) {
         read_untold(chores);
     } else {
         untold_clear(&chores->untold); /* it will be handed out again */
@@ -22,20 +20,26 @@ static void on_told(int64_t telling, void *context)
     }
 }
 
+static void tell(struct list_chores *chores)
+{
+    chores->telling = (struct telling){ chores->untold.decided, chores->history, NULL };
+    queue_tell(chores->worker->queue, &chores->telling, on_told, chores);
+}
+
 static void on_untold(enum store_outcome outcome, void *context)
 {
     struct list_chores *chores = context;
 
     if (chores->untold.decided && monotonic_ms() < chores->until_ms)
-        queue_tell(chores->worker->queue, chores->untold.decided, on_told, chores);
+        tell(chores);
     else
         chores->done(outcome, chores->context);
 }
 
 static void read_untold(struct list_chores *chores)
 {
-    store_next_untold(chores->store, chores->worker->config->queue.name, chores->tellings, &chores->untold, on_untold,
-                      chores);
+    store_next_untold(chores->store, chores->worker->config->queue.name, chores->history->id, &chores->untold,
+                      on_untold, chores);
 }
 
 static void on_cut_off(int64_t unused, void *context)
@@ -46,7 +50,7 @@ static void on_cut_off(int64_t unused, void *context)
     if (work->has_standby_work || (work->turn.is_ours && (work->has_draw_work || work->turn.ready.draw_at_ms)))
         pool_want_entries(chores->worker->pool, work->turn);
     if (chores->untold.decided) /* from a round that ran out of time */
-        queue_tell(chores->worker->queue, chores->untold.decided, on_told, chores);
+        tell(chores);
     else if (work->has_untold)
         read_untold(chores);
     else
@@ -80,12 +84,11 @@ static void on_work_found(enum store_outcome outcome, void *context)
         on_cut_off(0, chores);
 }
 
-void list_chores_run(struct list_chores *chores, int64_t tellings, int64_t until_ms)
+void list_chores_run(struct list_chores *chores, int64_t until_ms)
 {
-    chores->tellings = tellings;
     chores->until_ms = until_ms;
-    store_find_list_work(chores->store, chores->worker->config->queue.name, tellings, &chores->work, on_work_found,
-                         chores);
+    store_find_list_work(chores->store, chores->worker->config->queue.name, chores->history->id, &chores->work,
+                         on_work_found, chores);
 }
 
 void list_chores_clear(struct list_chores *chores)

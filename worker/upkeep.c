@@ -232,7 +232,7 @@ static bool is_due(const struct upkeep *upkeep, enum chore chore)
         return !upkeep->worker->database_id;
     case CHORE_READ_WINNERS:
     case CHORE_RECALL:
-        return upkeep->progress.recalled != RECALLED_ALL;
+        return upkeep->progress.wants_winners;
     case CHORE_STOP_CLOCK:
         return upkeep->progress.stoppages.count > 0;
     case CHORE_EXPIRE:
@@ -272,8 +272,9 @@ static void begin(struct upkeep *upkeep, enum chore chore)
         store_read_winners(upkeep->store, winners, on_winners, upkeep);
         break;
     case CHORE_RECALL:
-        queue_recall_winners(worker->queue, winners->after, winners->has_more ? winners->last : RECALLED_ALL,
-                             winners->intent_ids, on_recalled, upkeep);
+        queue_recall_winners(worker->queue, &upkeep->progress.history, winners->after,
+                             winners->has_more ? winners->last : RECALLED_ALL, winners->intent_ids, on_recalled,
+                             upkeep);
         break;
     case CHORE_READ_CHANGES:
         store_read_changes(upkeep->store, upkeep->progress.epoch, upkeep->progress.bookmark, &upkeep->changes,
@@ -283,7 +284,7 @@ static void begin(struct upkeep *upkeep, enum chore chore)
         queue_publish(worker->queue, &upkeep->progress, &upkeep->changes, on_published, upkeep);
         break;
     case CHORE_TEND_LISTS:
-        list_chores_run(&upkeep->lists, upkeep->progress.tellings, upkeep->round_ends_ms);
+        list_chores_run(&upkeep->lists, upkeep->round_ends_ms);
         break;
     case CHORE_STOP_CLOCK:
         store_note_stoppages(upkeep->store, worker->config->queue.name, &upkeep->progress.stoppages, on_clock_stopped,
@@ -332,7 +333,8 @@ struct upkeep *upkeep_new(struct worker *worker)
     upkeep->expiry_size = EXPIRY_STEP_WHOLE;
     upkeep->winners.intent_ids = g_ptr_array_new_with_free_func(g_free);
     changes_init(&upkeep->changes);
-    upkeep->lists = (struct list_chores){ worker, store, on_lists_tended, .context = upkeep };
+    upkeep->lists =
+        (struct list_chores){ worker, store, &upkeep->progress.history, on_lists_tended, .context = upkeep };
     upkeep->timer = evtimer_new(worker->loop, on_timer, upkeep);
     timer_start(upkeep->timer, 0);
     return upkeep;

@@ -72,17 +72,21 @@ static void add_dead_letters(struct redis_command *command, const struct batch *
 }
 
 /* The event goes outside the script, where its size costs Redis next to nothing. */
-static void on_stored(const redisReply *reply, const struct request *request)
+static void publish_event(struct queue *queue, const char *event)
+{
+    g_autofree char *channel = g_strconcat(queue->prefix, "events", NULL);
+    struct redis_command *publish = command_new("PUBLISH", channel, event, NULL);
+
+    publish->expects_errors = true; /* it is only a hint, and an ACL may forbid it */
+    redis_call(queue->redis, publish, NULL, NULL);
+}
+
+static void on_acknowledged(const redisReply *reply, const struct request *request)
 {
     int64_t count = reply ? reply_integer(reply) : QUEUE_UNCONFIRMED;
 
-    if (count > 0 && request->subject) {
-        g_autofree char *channel = g_strconcat(request->queue->prefix, "events", NULL);
-        struct redis_command *publish = command_new("PUBLISH", channel, request->subject, NULL);
-
-        publish->expects_errors = true; /* it is only a hint, and an ACL may forbid it */
-        redis_call(request->queue->redis, publish, NULL, NULL);
-    }
+    if (count > 0 && request->subject)
+        publish_event(request->queue, request->subject);
     ((queue_count_callback *)request->done)(count, request->context);
 }
 
@@ -96,14 +100,27 @@ void queue_acknowledge(struct queue *queue, struct batch *batch, queue_count_cal
     add_dead_letters(command, batch, scratch);
     command_add(command, "snapshots");
     command_add_snapshots(command, &batch->catalog);
-    request_send(queue, command, (struct request){ on_stored, AS_ANY(done), context, .subject = event });
+    request_send(queue, command, (struct request){ on_acknowledged, AS_ANY(done), context, .subject = event });
 }
 
-void queue_tell(struct queue *queue, struct batch *decided, queue_count_callback *done, void *context)
+static void on_told(const redisReply *reply, const struct request *request)
+{
+    const struct telling *telling = request->subject;
+    bool is_bound = reply && reply->type == REDIS_REPLY_ARRAY;
+
+    if (is_bound)
+        *telling->history = reply_history(reply, request->queue);
+    if (is_bound && reply_integer(reply_at(reply, 2)) > 0)
+        publish_event(request->queue, telling->event);
+    ((queue_count_callback *)request->done)(reply ? is_bound : QUEUE_UNCONFIRMED, request->context);
+}
+
+void queue_tell(struct queue *queue, struct telling *telling, queue_count_callback *done, void *context)
 {
     struct redis_command *command = worker_script_call(queue, &tell_script);
     g_autoptr(GString) scratch = g_string_new(NULL);
-    char *event = batch_own(decided, add_decisions(command, decided, scratch));
 
-    request_send(queue, command, (struct request){ on_stored, AS_ANY(done), context, .subject = event });
+    command_add_history(command, queue, telling->history);
+    telling->event = batch_own(telling->decided, add_decisions(command, telling->decided, scratch));
+    request_send(queue, command, (struct request){ on_told, AS_ANY(done), context, .subject = telling });
 }

@@ -1,29 +1,37 @@
 #!lua flags=allow-oom
 -- Starts a worker's round of upkeep: it tells what Redis may not know, and learns how far the gate has got.
 --
--- ARGV    the database; `answered` and the pause as the worker last saw them; and how long ago each of its sightings of
---         PostgreSQL (down, up and full) began and ended, or ''
--- Returns nil if the queue is bound to another database; or epoch, bookmark, recalled, answered, list_stoppages,
---         tellings, and 1 if another worker has reached PostgreSQL while this one could not
+-- ARGV    the database; what follow_history takes; the pause as the worker last saw it; and how long ago each of its
+--         sightings of PostgreSQL (down, up and full) began and ended, or ''
+-- Returns nil if the queue is bound to another database; or what follow_history returns, epoch, bookmark, the order id
+--         after which winners are to be recalled now or nil, list_stoppages, and 1 if another worker has reached
+--         PostgreSQL while this one could not
 local SHORTEST_OUTAGE_MS = 1000 -- anything less may be the gap between two probes that succeeded
 
 if not serves(ARGV[1]) then
     return nil
 end
-local now, answered = now_ms(), tonumber(redis.call('HGET', state, 'answered') or 0)
+local history, token = follow_history(ARGV[2], ARGV[3] == 'new')
+local now = now_ms()
 
--- A Redis that has lost writes may have lost results, and the pause whose end PostgreSQL is waiting for.
-if answered < tonumber(ARGV[2]) then
-    redis.call('HDEL', state, 'recalled')
+-- Redis may have lost the pause whose end PostgreSQL is waiting for.
+if ARGV[4] ~= '' then
+    redis.call('HSETNX', stoppages, ARGV[4], string.match(ARGV[4], '%d+'))
 end
-if ARGV[3] ~= '' then
-    redis.call('HSETNX', stoppages, ARGV[3], string.match(ARGV[3], '%d+'))
+
+-- A live worker that this history has not heard from may still be making winners on a deposed primary.
+local function awaits_worker()
+    for _, seen_at in ipairs(redis.call('HVALS', workers)) do
+        if is_recent(seen_at, now) and tonumber(seen_at) < math.floor(history / 1000) then
+            return true
+        end
+    end
 end
 
 local function read_period(at)
     return ARGV[at] ~= '' and { began = now - ARGV[at], ended = now - ARGV[at + 1] }
 end
-local down, up, full = read_period(4), read_period(6), read_period(8)
+local down, up, full = read_period(5), read_period(7), read_period(9)
 local reached_at, since, till = unpack(redis.call('HMGET', state, 'reached_at', 'down_since', 'down_until'))
 reached_at = tonumber(reached_at) or 0
 
@@ -53,5 +61,6 @@ if full then
 end
 
 local is_cut_off = down and not up and reached_at - down.began >= SHORTEST_OUTAGE_MS
-local epoch, bookmark, recalled, tellings = unpack(redis.call('HMGET', state, 'epoch', 'bookmark', 'recalled', 'tellings'))
-return { epoch, bookmark, recalled, answered, list_stoppages(now), tellings, is_cut_off and 1 or 0 }
+local epoch, bookmark, recalled = unpack(redis.call('HMGET', state, 'epoch', 'bookmark', 'recalled'))
+local recall_after = recalled ~= 'all' and not awaits_worker() and (recalled or 0)
+return { history, token, epoch, bookmark, recall_after, list_stoppages(now), is_cut_off and 1 or 0 }

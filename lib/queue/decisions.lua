@@ -14,6 +14,7 @@ end
 
 -- Stores the pairs of id and reply in ARGV[first..last], all of one status. A final decision replaces an open one, and
 -- standby replaces entered; never the other way round. Each is counted once, however often it is stored.
+-- Returns how many were new.
 local function store_decisions(status, first, last, id_lines, now, were_entries)
     local added
     if IS_OPEN[status] or were_entries then
@@ -37,4 +38,5 @@ local function store_decisions(status, first, last, id_lines, now, were_entries)
         redis.call('HINCRBY', state, kind, (last - first + 1) / 2)
         redis.call('RPUSH', kept_list(kind), now, id_lines)
     end
+    return added
 end

@@ -32,18 +32,16 @@ static void on_checked_in(const redisReply *reply, const struct request *request
     bool is_bound = reply && reply->type == REDIS_REPLY_ARRAY;
 
     if (is_bound) {
-        const redisReply *recalled = reply_at(reply, 2);
-        int generation = MAX(progress->generation, progress->asked_generation);
+        const redisReply *recalled = reply_at(reply, 4);
 
         gate_progress_clear(progress);
         *progress = (struct gate_progress){
-            .epoch = reply_integer(reply_at(reply, 0)),
-            .bookmark = g_strdup(reply_at(reply, 1)->str),
-            .recalled = g_str_equal(reply_text(recalled), "all") ? RECALLED_ALL : reply_integer(recalled),
-            .answered = reply_integer(reply_at(reply, 3)),
-            .tellings = reply_integer(reply_at(reply, 5)),
-            .generation = generation,
-            .stoppages = reply_stoppages(reply_at(reply, 4)),
+            .history = reply_history(reply, request->queue),
+            .epoch = reply_integer(reply_at(reply, 2)),
+            .bookmark = g_strdup(reply_at(reply, 3)->str),
+            .wants_winners = recalled->type != REDIS_REPLY_NIL,
+            .recalled = reply_integer(recalled),
+            .stoppages = reply_stoppages(reply_at(reply, 5)),
             .is_cut_off = reply_integer(reply_at(reply, 6)),
         };
     }
@@ -67,10 +65,7 @@ void queue_check_in(struct queue *queue, const struct sightings *seen, struct ga
     struct redis_command *command = worker_script_call(queue, &check_in_script);
     int64_t now_ms = monotonic_ms();
 
-    /* A new connection may be to a new primary, whose count can have overtaken the one that it lost. */
-    progress->asked_generation = redis_generation(queue->redis);
-    command_add_integer(command,
-                        progress->asked_generation > MAX(progress->generation, 1) ? INT64_MAX : progress->answered);
+    command_add_history(command, queue, &progress->history);
     command_add(command, progress->stoppages.pause);
     command_add_period(command, seen->down, now_ms);
     command_add_period(command, seen->up, now_ms);
@@ -91,11 +86,12 @@ void queue_publish(struct queue *queue, const struct gate_progress *progress, co
     request_count(queue, command, done, context);
 }
 
-void queue_recall_winners(struct queue *queue, int64_t after, int64_t until, const GPtrArray *intent_ids,
-                          queue_count_callback *done, void *context)
+void queue_recall_winners(struct queue *queue, const struct history *history, int64_t after, int64_t until,
+                          const GPtrArray *intent_ids, queue_count_callback *done, void *context)
 {
     struct redis_command *command = worker_script_call(queue, &recall_script);
 
+    command_add_integer(command, history->id);
     command_add_integer(command, after);
     if (until == RECALLED_ALL)
         command_add(command, "all");

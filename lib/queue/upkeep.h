@@ -1,6 +1,7 @@
 /* upkeep.h: the chores that every worker does for the queue. */
 #pragma once
 
+#include "queue/history.h"
 #include "queue/queue.h"
 #include "sale/list_work.h"
 #include "sale/stoppage.h"
@@ -20,11 +21,11 @@ void queue_heartbeat(struct queue *queue, const char *worker, enum pulse pulse, 
 
 /* What Redis said at the latest check-in. Starts zeroed. */
 struct gate_progress {
+    struct history history;
     int64_t epoch;
-    char *bookmark;   /* the snapshots have every change before it; NULL if there is none */
-    int64_t recalled; /* the order id up to which the gate knows the winners, or RECALLED_ALL */
-    int64_t answered, tellings;
-    int generation, asked_generation; /* of the connection to Redis, at the last check-in that was answered, and made */
+    char *bookmark; /* the snapshots have every change before it; NULL if there is none */
+    bool wants_winners;
+    int64_t recalled; /* the order id after which it does */
     struct stoppages stoppages;
     bool is_cut_off; /* another worker has reached PostgreSQL while this one could not */
 };
@@ -41,8 +42,8 @@ void queue_publish(struct queue *queue, const struct gate_progress *progress, co
 
 /* Tells the gate the winners whose order ids come after `after` and reach `until`, which may be RECALLED_ALL. The
  * count is 0 if it did not need that page. */
-void queue_recall_winners(struct queue *queue, int64_t after, int64_t until, const GPtrArray *intent_ids,
-                          queue_count_callback *done, void *context);
+void queue_recall_winners(struct queue *queue, const struct history *history, int64_t after, int64_t until,
+                          const GPtrArray *intent_ids, queue_count_callback *done, void *context);
 
 /* Notes the cutoff of each due draw that has none, and sets work->turn. Borrows `work` until `done`. */
 void queue_cut_off(struct queue *queue, const char *worker, struct list_work *work, queue_count_callback *done,

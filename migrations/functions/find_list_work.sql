@@ -1,6 +1,6 @@
 -- What a queue's workers have to do for draws and standby lists. A draw that nobody has entered is due for every queue,
 -- since any may hold intents for it. `are_ours` says which to take to advance_draws once the backlog is settled.
-CREATE FUNCTION orderq.find_list_work(of_queue text, tellings bigint,
+CREATE FUNCTION orderq.find_list_work(of_queue text, history bigint,
                                       OUT has_standby_work boolean, OUT has_draw_work boolean, OUT has_untold boolean,
                                       OUT due_draws_ms bigint[], OUT are_ours boolean[], OUT next_draw_in_ms bigint)
 LANGUAGE plpgsql SECURITY DEFINER
@@ -30,5 +30,6 @@ BEGIN
     FROM orderq.draw_secrets WHERE draw_at > now() AND draw_at < now() + interval '2 s';
 
     has_untold := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND due_at <= now())
-                  OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND told_in > tellings);
+                  OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND told_in < history)
+                  OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND told_in > history);
 END $$;

@@ -4,10 +4,13 @@ import psycopg
 import pytest
 
 from buying import await_lock_waiter, decide, decide_past_the_gate, intents, ready_workers, statuses
-from servers import eventually
+from faults import script_sha
+from relay import Relay, Trap
+from servers import Redis, eventually
 from shop import basket, intent
 from test_draws import TOMORROW, await_cutoff, await_final, await_finish, first_drawn, move_draw, winners
 from test_standby import add_units, await_statuses, withdraw
+from topologies import await_replica, replicated
 from watching import backends
 
 
@@ -61,9 +64,11 @@ def test_a_locked_list_keeps_its_turn_in_its_group(shop):
     await_statuses(shop, first="accepted", second="standby")
 
 
-def test_a_redis_that_goes_back_in_time_during_a_telling_is_told_again(shop):
+@pytest.mark.parametrize("loses_reply", [False, True])
+def test_a_redis_that_goes_back_in_time_during_a_telling_is_told_again(shop, started, loses_reply):
     shop.add_goods(stock=0, standby=2)
-    shop.worker()
+    relay = started(Relay(shop.redis_server))
+    shop.worker(redis_url=relay.reroute(shop.redis_server.url))
     decide(shop, intents(2), status=0)
     before = {key: shop.redis.dump(key) for key in ("{orderq}:results", "{orderq}:state")}
     add_units(shop, 1)
@@ -77,7 +82,42 @@ def test_a_redis_that_goes_back_in_time_during_a_telling_is_told_again(shop):
             for key, value in before.items():
                 rewind.execute_command("RESTORE", key, 0, value, "REPLACE")
             rewind.execute()
+        if loses_reply:
+            relay.trap = Trap(script_sha("tell"), cut=True)
     await_statuses(shop, a0="accepted", a1="withdrawn")
+
+
+def test_a_promoted_replica_is_told_what_it_missed_by_a_worker_that_never_saw_the_old_primary(open_shop, started):
+    primary, replica = replicated(started, replicas=1)
+    shop = open_shop(primary)
+    shop.add_goods(stock=0, standby=1)
+    worker = shop.worker()
+    decide(shop, intents(1), status=0)
+    await_replica(primary, replica)
+    replica.client.replicaof("NO", "ONE")
+    add_units(shop, 1)
+    eventually(lambda: shop.value("SELECT bool_and(told_in IS NOT NULL) FROM orderq.untold"))
+    worker.kill()
+
+    shop.worker(redis_url=replica.url)
+    eventually(lambda: statuses(decide(shop, intents(1), redis_url=replica.url)) == ["accepted"], what="it is told")
+
+
+def test_telling_again_counts_and_publishes_nothing(open_shop, started):
+    shop = open_shop(started(Redis()))
+    shop.add_goods(stock=0, standby=1)
+    worker = shop.worker()
+    decide(shop, intents(1), status=0)
+    add_units(shop, 1)
+    first = eventually(lambda: shop.value("SELECT max(told_in) FROM orderq.untold"))
+    worker.stop()
+    shop.redis_server.stop()
+    shop.redis_server.start()
+
+    shop.worker()
+    eventually(lambda: shop.value("SELECT bool_and(told_in <> %s) FROM orderq.untold", first), what="it is told again")
+    assert shop.stats()["accepted"] == 1
+    assert "cmdstat_publish" not in shop.redis.info("commandstats")
 
 
 def test_a_draw_that_nobody_entered_ends(shop):
