@@ -12,13 +12,17 @@ local stamp = string.format('%d', now)
 local opening = '{"queued_at":' .. stamp .. ','
 
 -- It refuses only on a live worker's word, and only an id that is surely no winner's.
-local answered, vouched_at, recalled, outage_at =
-    unpack(redis.call('HMGET', state, 'answered', 'vouched_at', 'recalled', 'outage_at'))
+local answered, vouched_at, recalled, history_on, outage_at =
+    unpack(redis.call('HMGET', state, 'answered', 'vouched_at', 'recalled', 'history_on', 'outage_at'))
 local may_refuse, any_winners = is_recent(vouched_at, now) and recalled == 'all', redis.call('EXISTS', winners) == 1
+local has_failed_over -- asked only on the way to a refusal
 
 local function may_have_won(id)
-    if not any_winners then
-        return false
+    if has_failed_over == nil then
+        has_failed_over = not is_this_server(history_on)
+    end
+    if has_failed_over or not any_winners then
+        return has_failed_over
     end
     local bits, at, mask = find_winner_bit(id)
     return bits and bit.band(string.byte(bits, at), mask) ~= 0

@@ -31,7 +31,7 @@ local state = prefix .. 'state'              -- hash of single values:
 --   recalled            the order id up to which `winners` has been rebuilt, or "all"
 --   next_place          the place of the queue's oldest entry
 --   answered            entries, ever; with rate, sampled and sampled_at
---   tellings            how often changed decisions have been stored
+--   history             when it began, in microseconds; with history_on and step. See history.lua.
 --   server, served_at   the worker that decides drawn entries
 --   moved_at            when workers last saw the queue moving, empty or paused
 --   accepted, refused   ids in the lists for trimming; with shed_to

@@ -8,9 +8,9 @@ import pytest
 from buying import await_reading, decide, decide_past_the_gate, intents, ready_workers, statuses
 from relay import Relay
 from released import released_bin
-from servers import Postgres, eventually
+from servers import Postgres, Redis, eventually
 from shop import BIN, intent
-from topologies import PostgresPair
+from topologies import PostgresPair, await_replica, replicated
 from watching import backends, throughout
 
 VOUCHED_SECONDS = 5
@@ -171,13 +171,52 @@ def test_a_retried_dead_letter_does_not_answer_for_its_correction(shop, batch_si
     assert shop.sql("SELECT meta FROM orderq.orders") == [({"coupon": "GOOD"},)]
 
 
-def test_a_winner_whose_result_was_lost_in_a_failover_is_not_refused(shop):
-    """The new primary's counts give nothing away, as when it has caught up with other intents."""
+def test_a_promoted_replica_refuses_no_winner_before_a_worker_has_come(open_shop, started):
+    primary, replica = replicated(started, replicas=1)
+    shop = open_shop(primary)
+    shop.add_goods(stock=1)
+    worker = shop.worker()
+    decide(shop, [intent("a")], status=0)
+    eventually(lambda buy=newcomers(shop.front()): buy() == "sold_out", what="the gate refuses")
+    worker.stop()
+    await_replica(primary, replica)
+    replica.client.replicaof("NO", "ONE")
+    replica.client.hdel("{orderq}:results", "a")
+
+    assert statuses(shop.push([intent("a")], redis_url=replica.url)) == ["queued"]
+    shop.worker(redis_url=replica.url)
+    assert statuses(decide(shop, [intent("a")], redis_url=replica.url)) == ["accepted"]
+    eventually(lambda buy=newcomers(shop.front(redis_url=replica.url)): buy() == "sold_out", what="it refuses again")
+
+
+def test_a_promoted_replica_refuses_nobody_who_won_on_the_deposed_primary(open_shop, started):
+    primary, replica = replicated(started, replicas=1)
+    shop = open_shop(primary)
+    shop.add_goods(stock=1)
+    ready_workers(shop)
+    front = shop.front(redis_url=replica.url)
+    await_reading(shop.front(), stock=1)
+    await_replica(primary, replica)
+    replica.client.replicaof("NO", "ONE")
+    seen_ms, = map(int, replica.client.hvals("{orderq}:workers"))
+    ready_workers(shop, redis_url=replica.url)
+    decide(shop, [intent("a")], status=0)
+    if time.time() > seen_ms / 1000 + VOUCHED_SECONDS:
+        pytest.skip("the machine was so slow that the first worker was given up on")
+
+    await_reading(front, stock=0)
+    assert statuses(decide(shop, [intent("a")], redis_url=replica.url)) == ["accepted"]
+
+
+def test_without_info_a_new_connection_is_taken_for_a_failover(open_shop, started):
+    shop = open_shop(started(Redis('rename-command INFO ""')), redis_durability="unchecked")
     shop.add_goods(stock=1)
     shop.worker()
     front = shop.front()
     decide(shop, [intent("a")], status=0)
-    eventually(lambda: front.get("/v1/goods/phone").json.get("stock") == 0, what="the gate knows")
+    buy = newcomers(front)
+    eventually(lambda: buy() == "sold_out", what="the gate refuses")
     shop.redis.hdel("{orderq}:results", "a")
     shop.redis.client_kill_filter(_type="normal", skipme=True)
     eventually(lambda: front.post(intent("a"), wait=5).json["status"] == "accepted", what="the winner is recalled")
+    eventually(lambda: buy() == "sold_out", what="the gate refuses again")
