@@ -276,6 +276,16 @@ class Storyteller(Actor):
     def has_played(self):
         return self.has_finished
 
+    def may_have_shed(self):
+        """A full Redis drops final results, perhaps before they are read."""
+        return self.sale.replies["busy"] > 0
+
+    def resend_decided(self, wishes):
+        decided = self.sql("SELECT intent_id FROM orderq.order_log WHERE intent_id = ANY (%s) AND status <> ALL (%s)",
+                           [wish["id"] for wish in wishes], OPEN)
+        if decided:
+            self.lpush([wish for wish in wishes if (wish["id"],) in decided])
+
     def hear(self, id, status):
         def progress(status):
             return [None, *OPEN].index(status) if status in [None, *OPEN] else len(OPEN) + 1
@@ -283,8 +293,10 @@ class Storyteller(Actor):
         earlier = self.heard.get(id)
         if progress(status) > progress(earlier):
             self.heard[id] = status
-        elif status != earlier:  # a promoted replica may lag, until it is told again
-            assert self.replicas() and progress(status) < progress(earlier), f"{id} went from {earlier} to {status}"
+        elif status != earlier:
+            is_shed = status is None and earlier not in OPEN and self.may_have_shed()
+            is_lagging = self.replicas() and progress(status) < progress(earlier)  # a promoted one, until told again
+            assert is_shed or is_lagging, f"{id} went from {earlier} to {status}"
 
     def await_results(self, wishes, passing=()):
         """Returns their statuses in Redis, once each has one that is not `passing`."""
@@ -294,10 +306,26 @@ class Storyteller(Actor):
             statuses[:] = [json.loads(each or "{}").get("status") for each in client.hmget("{orderq}:results", ids)]
             for id, status in zip(ids, statuses):
                 self.hear(id, status)
+            if None in statuses and self.may_have_shed():
+                self.resend_decided([wish for wish, status in zip(wishes, statuses) if status is None])
             return not {None, *passing} & set(statuses)
 
-        self.ask_redis(have_arrived)
+        try:
+            self.ask_redis(have_arrived)
+        except Closed:
+            self.describe([id for id, status in zip(ids, statuses) if status in {None, *passing}][:3])
+            raise
         return statuses
+
+    def describe(self, ids):
+        """Prints what both servers know of results that never came."""
+        with contextlib.suppress(redis.RedisError, psycopg.OperationalError):
+            print(f"the {type(self).__name__} still waits; Redis's state:", self.shop.redis.hgetall("{orderq}:state"))
+            for id in ids:
+                print(f"{id}: in Redis", self.shop.result(id))
+                for table, condition in [("order_log", "intent_id = %s"), ("entries", "intent_id = %s"),
+                                         ("untold", "%s = ANY (intent_ids)")]:
+                    print(f"  in {table}", self.shop.sql(f"SELECT t::text FROM orderq.{table} t WHERE {condition}", id))
 
     def check_orders(self, wishes, winners):
         ordered = self.sql("SELECT intent_id FROM orderq.orders WHERE intent_id = ANY (%s)",
@@ -441,5 +469,4 @@ class Reader(Actor):
         print("events:", dict(collections.Counter(itertools.chain(*self.lives.values()))))
 
 
-EVERYONE = [Crowd, Cashier, Inspector, Returns, Reader]
-ENTRANTS = [Raffle, Standby]
+EVERYONE = [Crowd, Cashier, Inspector, Raffle, Standby, Returns, Reader]

@@ -1,12 +1,14 @@
 """Faults in a seeded order, under load. --chaos-seconds and --chaos-seed say for how long, and which order."""
 
+import concurrent.futures
 import random
 import time
 
 import pytest
 
 import faults
-from cast import ENTRANTS, EVERYONE
+from buying import intents
+from cast import EVERYONE, Storyteller
 from relay import Relay
 from sale import Sale
 from servers import Postgres, Redis
@@ -24,11 +26,11 @@ def chance(pytestconfig):
 
 @pytest.fixture
 def run_chaos(pytestconfig, chance):
-    def run(shop, deck, cast=EVERYONE):
+    def run(shop, deck):
         begun = time.monotonic()
         played = 0
         shop.settings["worker_batch_size"] = BATCH_SIZE
-        with Sale(shop, workers=2, seed=chance.random(), cast=cast, recovery_seconds=30) as sale:
+        with Sale(shop, workers=2, seed=chance.random(), cast=EVERYONE, recovery_seconds=30) as sale:
             while played < len(deck) or time.monotonic() - begun < pytestconfig.getoption("chaos_seconds"):
                 if played % len(deck) == 0:
                     chance.shuffle(deck)
@@ -61,7 +63,7 @@ def test_chaos_on_single_servers(started, open_shop, run_chaos, chance):
         faults.lose_reply(sale, to_postgres, "settle", cut=chance.random() < 0.5)
 
     run_chaos(shop, [*ANYWHERE, faults.kill_redis, faults.crash_postgres, silence_a_server, lose_a_redis_reply,
-                     lose_a_commit_reply], EVERYONE + ENTRANTS)
+                     lose_a_commit_reply])
 
     assert shop.stats()["accepted"] == shop.value("SELECT count(*) FROM orderq.orders"), "a batch was counted twice"
 
@@ -71,3 +73,21 @@ def test_chaos_on_replicated_servers(started, open_shop, run_chaos):
 
     run_chaos(open_shop(group, PostgresPair(started), **group.settings),
               [*ANYWHERE, faults.kill_redis_primary, faults.demote_redis_primary, faults.promote_standby])
+
+
+def test_a_story_goes_on_after_a_full_redis_has_shed_its_results(started, open_shop, chance):
+    shop, wishes = open_shop(started(Redis())), intents(2, goods="lamp")
+    with concurrent.futures.ThreadPoolExecutor() as thread, Sale(shop, recovery_seconds=30) as sale:
+        sale.offer({"lamp": {"stock": 1}})
+        teller = Storyteller(sale, chance)
+
+        def await_results():
+            return thread.submit(teller.await_results, wishes).result(30)
+
+        teller.lpush(wishes)
+        assert await_results() == ["accepted", "sold_out"]
+        shop.redis.config_set("maxmemory", 1)
+        sale.await_replies("busy")
+        sale.wait_for(lambda: not shop.result("a1"), "the refusal is shed")
+        shop.redis.config_set("maxmemory", 0)
+        assert await_results() == ["accepted", "sold_out"]
