@@ -79,7 +79,7 @@ enum search_end find_forgotten(struct session *session, struct database *databas
         g_autoptr(json_t) replies = json_object();
 
         g_hash_table_remove_all(unmatched);
-        queue_scan_results(session->queue, scan.cursor, on_results, &scan);
+        queue_scan_replies(session->queue, REPLIES_RESULTS, scan.cursor, on_results, &scan);
         if (session_await(session) == QUEUE_UNCONFIRMED) {
             end = SEARCH_REDIS_FAILED;
         } else if (!drop_matched(database, unmatched)) {

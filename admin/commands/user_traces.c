@@ -1,8 +1,8 @@
 #include "admin/commands/user_traces.h"
 
 #include "admin/commands/names_user.h"
+#include "admin/commands/user_letters.h"
 #include "core/clock.h"
-#include "queue/dead.h"
 #include "queue/erase.h"
 #include "queue/results.h"
 #include "sale/pseudonym.h"
@@ -118,7 +118,7 @@ static bool replace_results(struct result_scan *scan)
         g_ptr_array_add(triples, g_strdup(reply));
         g_ptr_array_add(triples, with_pseudonym(reply, logged ? logged : traces->pseudonym));
     }
-    queue_replace_results(traces->session->queue, triples, session_answer, traces->session);
+    queue_replace_replies(traces->session->queue, REPLIES_RESULTS, triples, session_answer, traces->session);
 
     int64_t replaced = session_await(traces->session);
     traces->results += MAX(replaced, 0);
@@ -130,7 +130,7 @@ static enum traces_end erase_page(struct result_scan *scan)
 {
     g_hash_table_remove_all(scan->replies);
     g_hash_table_remove_all(scan->pseudonyms);
-    queue_scan_results(scan->traces->session->queue, scan->cursor, on_results, scan);
+    queue_scan_replies(scan->traces->session->queue, REPLIES_RESULTS, scan->cursor, on_results, scan);
     if (session_await(scan->traces->session) == QUEUE_UNCONFIRMED)
         return TRACES_REDIS_FAILED;
     if (g_hash_table_size(scan->replies) == 0)
@@ -154,67 +154,17 @@ static enum traces_end erase_results(struct traces *traces)
     return end == TRACES_GONE && scan.is_renewed ? TRACES_RENEWED : end;
 }
 
-struct letter_scan {
-    struct traces *traces;
-    char last_id[DEAD_LETTER_ID_SIZE];
-    GPtrArray *ids; /* of the buyer's letters on this page */
-};
-
-static void on_letters(const struct dead_letter *letters, int count, void *context)
+static bool erase_notes(const struct traces *traces)
 {
-    struct letter_scan *scan = context;
-
-    for (int i = 0; i < count; i++) {
-        if (names_user(letters[i].payload, scan->traces->user_id))
-            g_ptr_array_add(scan->ids, g_strdup(letters[i].id));
-        g_strlcpy(scan->last_id, letters[i].id, sizeof scan->last_id);
-    }
-    session_answer(count, scan->traces->session);
-}
-
-static void on_dropped(int passed, int taken, void *context)
-{
-    struct traces *traces = context;
-
-    traces->dead_letters += taken;
-    session_answer(passed, traces->session);
-}
-
-static bool drop_letters(struct traces *traces)
-{
-    struct session *session = traces->session;
-    g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
-    struct letter_scan scan = { traces, "", ids };
-
-    for (;; g_ptr_array_set_size(ids, 0)) {
-        queue_list_dead(session->queue,
-                        (struct dead_letter_search){ scan.last_id, false, DEAD_LETTERS_A_PAGE, WHOLE_PAYLOAD },
-                        on_letters, &scan);
-        if (session_await(session) <= 0)
-            return session->count == 0;
-        if (ids->len == 0)
-            continue;
-        queue_take_dead(session->queue, (const char *const *)ids->pdata, (int)ids->len, false, on_dropped, traces);
-        if (session_await(session) == QUEUE_UNCONFIRMED)
-            return false;
-    }
-}
-
-static bool clear_short_lived_keys(const struct traces *traces)
-{
-    int64_t cursor = 0;
-
-    do
-        queue_erase_traces(traces->session->queue, traces->user_id, cursor, session_answer, traces->session);
-    while ((cursor = session_await(traces->session)) > 0);
-    return cursor == 0;
+    queue_erase_notes(traces->session->queue, traces->user_id, session_answer, traces->session);
+    return session_await(traces->session) != QUEUE_UNCONFIRMED;
 }
 
 enum traces_end erase_traces(struct traces *traces)
 {
     int64_t stuck_batches = await_batches(traces->session);
 
-    if (stuck_batches == QUEUE_UNCONFIRMED || !drop_letters(traces) || !clear_short_lived_keys(traces))
+    if (stuck_batches == QUEUE_UNCONFIRMED || !erase_letters(traces) || !erase_notes(traces))
         return TRACES_REDIS_FAILED;
 
     enum traces_end end = erase_results(traces);

@@ -1,6 +1,8 @@
 #include "queue/erase.h"
 
-#include "erase_script.h"
+#include "erase_notes_script.h"
+#include "erase_pruned_script.h"
+#include "erase_replies_script.h"
 #include "queue/request.h"
 
 static void on_batches(const redisReply *reply, const struct request *request)
@@ -20,39 +22,28 @@ void queue_list_batches(struct queue *queue, batch_names_callback *done, void *c
                  (struct request){ on_batches, AS_ANY(done), .context = context });
 }
 
-static struct redis_command *step_call(const struct queue *queue, const char *step)
+void queue_replace_replies(struct queue *queue, const char *hash, const GPtrArray *triples, queue_count_callback *done,
+                           void *context)
 {
-    struct redis_command *command = script_call(queue, &erase_script);
+    struct redis_command *command = script_call(queue, &erase_replies_script);
 
-    command_add(command, step);
-    return command;
-}
-
-void queue_replace_results(struct queue *queue, const GPtrArray *triples, queue_count_callback *done, void *context)
-{
-    struct redis_command *command = step_call(queue, "results");
-
+    command_add(command, hash);
     for (guint i = 0; i < triples->len; i++)
         command_add(command, triples->pdata[i]);
     request_count(queue, command, done, context);
 }
 
-void queue_erase_traces(struct queue *queue, const char *user_id, int64_t cursor, queue_count_callback *done,
-                        void *context)
+void queue_erase_notes(struct queue *queue, const char *user_id, queue_count_callback *done, void *context)
 {
-    struct redis_command *command = step_call(queue, "traces");
-    g_autoptr(GString) quoted = g_string_new(NULL);
+    struct redis_command *command = script_call(queue, &erase_notes_script);
 
-    text_append_json(quoted, user_id);
     command_add(command, user_id);
-    command_add_span(command, (struct span){ quoted->str + 1, quoted->len - 2 });
-    command_add_integer(command, cursor);
     request_count(queue, command, done, context);
 }
 
 void queue_drop_pruned_results(struct queue *queue, const json_t *intent_ids, queue_count_callback *done, void *context)
 {
-    struct redis_command *command = step_call(queue, "pruned");
+    struct redis_command *command = script_call(queue, &erase_pruned_script);
 
     for (size_t i = 0; i < json_array_size(intent_ids); i++)
         command_add(command, json_string_value(json_array_get(intent_ids, i)));

@@ -16,9 +16,10 @@ static void on_scanned(const redisReply *reply, const struct request *request)
     ((results_callback *)request->done)(replies, count, g_str_equal(next, "0") ? NULL : next, request->context);
 }
 
-void queue_scan_results(struct queue *queue, const char *cursor, results_callback *done, void *context)
+void queue_scan_replies(struct queue *queue, const char *hash, const char *cursor, results_callback *done,
+                        void *context)
 {
-    g_autofree char *key = g_strconcat(queue->prefix, "results", NULL);
+    g_autofree char *key = g_strconcat(queue->prefix, hash, NULL);
 
     request_send(queue, command_new("HSCAN", key, cursor ? cursor : "0", "COUNT", RESULTS_A_PAGE, NULL),
                  (struct request){ on_scanned, AS_ANY(done), .context = context });

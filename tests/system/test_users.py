@@ -127,6 +127,26 @@ def test_erase_leaves_no_trace_and_the_same_totals(shop):
     assert erase(shop) == {"pseudonym": None, "orders": 0, "log_rows": 0, "results": 0, "dead_letters": 0}
 
 
+def test_a_short_id_takes_only_its_own_causes(shop):
+    shop.add_trigger("INSERT", "RAISE check_violation USING MESSAGE = NEW.meta ->> 'cause'")
+    causes = {"own": ("1", "not to hara lane"), "own-dropped": ("1", "user 1 is banned"),
+              "other": ("21", "only 1 for 21"), "other-dropped": ("31", "user 31 is banned")}
+    for id, (user, cause) in causes.items():
+        assert statuses(decide(shop, [intent(id, user, "case", meta={"cause": cause})])) == ["invalid"]
+    for letter_id, letter in shop.redis.xrange("{orderq}:dead"):
+        if letter["intent_id"].endswith("-dropped"):
+            shop.admin("dead", "drop", letter_id)
+    shop.redis.hset("{orderq}:state", mapping={"outage": "no 21", "outage_at": shop.redis.time()[0] * 1000 + 4000})
+    shop.redis.hset("{orderq}:suspects", "21", "")
+
+    assert shop.admin("user", "erase", "1")["dead_letters"] == 1
+    assert {id: json.loads(reply)["error"].removeprefix("PostgreSQL rejected it: ")
+            for id, reply in shop.redis.hgetall("{orderq}:rejected").items()} == {
+        "own": "the cause was erased", "own-dropped": "the cause was erased",
+        "other": "only 1 for 21", "other-dropped": "user 31 is banned"}
+    assert shop.redis.hget("{orderq}:state", "outage") == "no 21"
+
+
 def test_a_letter_goes_whatever_else_is_wrong_with_it(shop):
     finish(shop)
     her = f'"user_id": {json.dumps(ANN)}'
