@@ -1,7 +1,14 @@
+/* Nearly every accepted result has its order. That is quick to see for many at once, so only the rest are looked up in
+ * the log, which costs several times as much. */
 #include "admin/commands/forgotten.h"
 
+#include "find_lacking_orders_sql.h"
 #include "queue/results.h"
 #include "store/facts.h"
+
+#define RESULTS_A_ROUND 50000 /* Redis gives them in no order; of so many, several share a page of the table */
+#define ROUND_DEADLINE_MS 60000
+#define DOUBTS_A_PAGE 500
 
 struct result {
     char *json;
@@ -11,9 +18,13 @@ struct result {
 
 struct scan {
     struct session *session;
+    struct database *database;
     bool only_accepted;
+    forgotten_callback *on_page;
+    void *context;
+
     char *cursor;
-    GHashTable *unmatched; /* of this page's results, by id */
+    GPtrArray *results; /* of this round */
 };
 
 static void result_free(void *context)
@@ -35,7 +46,7 @@ static void on_results(const struct span *replies, int count, const char *next, 
         result->reply = reply_parse(replies[i], &result->intent);
         if (result->reply.intent && (!scan->only_accepted || result->reply.status == STATUS_ACCEPTED)) {
             result->json = g_strndup(replies[i].bytes, replies[i].length);
-            g_hash_table_replace(scan->unmatched, (char *)result->intent.id, result);
+            g_ptr_array_add(scan->results, result);
         } else {
             result_free(result);
         }
@@ -43,6 +54,47 @@ static void on_results(const struct span *replies, int count, const char *next, 
     g_free(scan->cursor);
     scan->cursor = g_strdup(next);
     session_answer(count, scan->session);
+}
+
+static bool read_results(struct scan *scan)
+{
+    g_ptr_array_set_size(scan->results, 0);
+    do {
+        queue_scan_replies(scan->session->queue, REPLIES_RESULTS, scan->cursor, on_results, scan);
+        if (session_await(scan->session) == QUEUE_UNCONFIRMED)
+            return false;
+    } while (scan->cursor && scan->results->len < RESULTS_A_ROUND);
+    return true;
+}
+
+/* Adds every result but the accepted ones whose order is there, or was pruned. */
+static bool find_doubts(const struct scan *scan, GPtrArray *doubts)
+{
+    struct query *query = query_new(find_lacking_orders_sql);
+    struct array *numbers = query_add_array(query, OF_INTEGER), *order_ids = query_add_array(query, OF_BIGINT);
+    struct array *intent_ids = query_add_array(query, OF_TEXT), *goods_ids = query_add_array(query, OF_TEXT);
+    g_autoptr(json_t) lacking = NULL;
+
+    for (guint i = 0; i < scan->results->len; i++) {
+        struct result *result = scan->results->pdata[i];
+
+        if (result->reply.status != STATUS_ACCEPTED) {
+            g_ptr_array_add(doubts, result);
+            continue;
+        }
+        FOR_EACH_ITEM (item, &result->intent) {
+            array_add_integer(numbers, (int32_t)i);
+            array_add_bigint(order_ids, result->reply.order_id);
+            array_add_text(intent_ids, result->intent.id);
+            array_add_text(goods_ids, item->goods_id);
+        }
+    }
+    query_set_deadline(query, ROUND_DEADLINE_MS);
+    if (!database_call(scan->database, query, &lacking))
+        return false;
+    for (size_t i = 0; i < json_array_size(lacking); i++)
+        g_ptr_array_add(doubts, scan->results->pdata[json_integer_value(json_array_get(lacking, i))]);
+    return true;
 }
 
 static void on_decision(const struct reply *logged, void *unmatched)
@@ -68,27 +120,44 @@ static void add_reply(void *id, void *result, void *replies)
     json_object_set_new(replies, id, json_loads(((struct result *)result)->json, 0, NULL));
 }
 
+static enum search_end report_unlogged(const struct scan *scan, struct result **doubts, guint count)
+{
+    g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(json_t) replies = json_object();
+
+    for (guint i = 0; i < count; i++)
+        g_hash_table_replace(unmatched, (char *)doubts[i]->intent.id, doubts[i]);
+    if (!drop_matched(scan->database, unmatched))
+        return SEARCH_POSTGRES_FAILED;
+    g_hash_table_foreach(unmatched, add_reply, replies);
+    return json_object_size(replies) == 0 || scan->on_page(replies, scan->context) ? SEARCH_FINISHED
+                                                                                   : SEARCH_REDIS_FAILED;
+}
+
+static enum search_end search_round(struct scan *scan)
+{
+    g_autoptr(GPtrArray) doubts = g_ptr_array_new();
+    enum search_end end = SEARCH_FINISHED;
+
+    if (!read_results(scan))
+        return SEARCH_REDIS_FAILED;
+    if (!find_doubts(scan, doubts))
+        return SEARCH_POSTGRES_FAILED;
+    for (guint i = 0; i < doubts->len && end == SEARCH_FINISHED; i += DOUBTS_A_PAGE)
+        end = report_unlogged(scan, (struct result **)doubts->pdata + i, MIN(doubts->len - i, DOUBTS_A_PAGE));
+    return end;
+}
+
 enum search_end find_forgotten(struct session *session, struct database *database, bool only_accepted,
                                forgotten_callback *on_page, void *context)
 {
-    g_autoptr(GHashTable) unmatched = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, result_free);
-    struct scan scan = { session, only_accepted, NULL, unmatched };
-    enum search_end end = SEARCH_FINISHED;
+    g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(result_free);
+    struct scan scan = { session, database, only_accepted, on_page, context, .results = results };
+    enum search_end end;
 
-    do {
-        g_autoptr(json_t) replies = json_object();
-
-        g_hash_table_remove_all(unmatched);
-        queue_scan_replies(session->queue, REPLIES_RESULTS, scan.cursor, on_results, &scan);
-        if (session_await(session) == QUEUE_UNCONFIRMED) {
-            end = SEARCH_REDIS_FAILED;
-        } else if (!drop_matched(database, unmatched)) {
-            end = SEARCH_POSTGRES_FAILED;
-        } else {
-            g_hash_table_foreach(unmatched, add_reply, replies);
-            end = json_object_size(replies) == 0 || on_page(replies, context) ? SEARCH_FINISHED : SEARCH_REDIS_FAILED;
-        }
-    } while (end == SEARCH_FINISHED && scan.cursor);
+    do
+        end = search_round(&scan);
+    while (end == SEARCH_FINISHED && scan.cursor);
     g_free(scan.cursor);
     return end;
 }

@@ -1,4 +1,5 @@
-/* forgotten.h: the results in Redis that the database does not have, as after a restore or a failover. */
+/* forgotten.h: the results in Redis that the database does not have, as after a restore or a failover.
+ * One whose order was pruned is not among them. */
 #pragma once
 
 #include "admin/database.h"

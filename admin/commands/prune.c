@@ -138,7 +138,7 @@ static bool prune_events(struct pruning *pruning)
     return true;
 }
 
-/* Results go first: the audit takes one whose order is missing for a loss. Most were trimmed long ago. */
+/* Results go first, since after an interruption nothing would lead to them. Most were trimmed long ago. */
 static bool remove_orders(struct pruning *pruning, const json_t *page, int64_t *removed)
 {
     const json_t *picked = json_object_get(page, "ids");

@@ -62,24 +62,31 @@ DECLARE
     in_feed int8multirange;
     goods_ids text[];
     their_units bigint[];
+    last_order_ids bigint[];
     removed integer;
 BEGIN
     PERFORM FROM orderq.orders WHERE id = ANY (order_ids) ORDER BY id FOR UPDATE;
     SELECT orderq.orders_in_feed(min(id), max(id), '{0,0}') INTO in_feed FROM unnest(order_ids) AS id;
 
     WITH gone AS (
-        DELETE FROM orderq.orders WHERE id = ANY (order_ids) AND NOT id <@ in_feed RETURNING id, intent_id
+        DELETE FROM orderq.orders WHERE id = ANY (order_ids) AND NOT id <@ in_feed RETURNING id, intent_id, goods_id
     ), items AS (
-        DELETE FROM orderq.basket_items WHERE order_id = ANY (ARRAY(SELECT id FROM gone))
+        DELETE FROM orderq.basket_items WHERE order_id = ANY (ARRAY(SELECT id FROM gone)) RETURNING order_id, goods_id
     ), steps AS (
         DELETE FROM orderq.order_log WHERE intent_id = ANY (ARRAY(SELECT intent_id FROM gone))
     )
-    SELECT array_agg(goods_id), array_agg(units), (SELECT count(*) FROM gone) INTO goods_ids, their_units, removed
-    FROM (SELECT goods_id, sum(units) AS units FROM orderq.holdings -- as they were before this statement
-          WHERE order_id = ANY (ARRAY(SELECT id FROM gone)) GROUP BY 1) AS held;
+    SELECT array_agg(goods_id), array_agg(coalesce(units, 0)), array_agg(last_order_id), (SELECT count(*) FROM gone)
+    INTO goods_ids, their_units, last_order_ids, removed
+    FROM (SELECT goods_id, max(id) AS last_order_id
+          FROM (SELECT id, goods_id FROM gone WHERE goods_id IS NOT NULL UNION ALL TABLE items) AS ordered
+          GROUP BY 1) AS latest
+    LEFT JOIN (SELECT goods_id, sum(units) AS units FROM orderq.holdings -- as they were before this statement
+               WHERE order_id = ANY (ARRAY(SELECT id FROM gone)) GROUP BY 1) AS held USING (goods_id);
 
     PERFORM FROM orderq.goods WHERE id = ANY (goods_ids) ORDER BY id FOR NO KEY UPDATE;
-    UPDATE orderq.goods SET pruned_sold = pruned_sold + held.units
-    FROM unnest(goods_ids, their_units) AS held (id, units) WHERE goods.id = held.id;
+    UPDATE orderq.goods
+    SET pruned_sold = pruned_sold + gone.units,
+        last_pruned_order_id = greatest(last_pruned_order_id, gone.last_order_id)
+    FROM unnest(goods_ids, their_units, last_order_ids) AS gone (id, units, last_order_id) WHERE goods.id = gone.id;
     RETURN removed;
 END $$;

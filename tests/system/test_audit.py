@@ -1,5 +1,7 @@
 """orderq-admin audit passes sound books, even in mid-sale, and names each kind of fault."""
 
+import json
+
 import pytest
 
 from shop import intent
@@ -80,6 +82,15 @@ def test_a_flood_of_one_fault_does_not_hide_another(books):
     assert len(faults) == 1002
     assert faults[-2] == {"fault": "decision_without_order", "subject": "others", "detail": "500 more of this kind"}
     assert faults[-1]["fault"] == "sold_mismatch"
+
+
+def test_every_result_is_checked_however_many_there_are(books):
+    """Each claims order 1, which is i1's alone."""
+    ids = [f"i{n}" for n in range(1200)]
+    reply = {"status": "accepted", "user_id": "u1", "goods_id": "phone", "quantity": 2, "order_id": 1}
+    books.redis.hset("{orderq}:results", mapping={id: json.dumps({"id": id, **reply}) for id in ids})
+    assert sorted((each["fault"], each["subject"]) for each in books.admin("audit", status=1)) == sorted(
+        ("forgotten_order", f"intent {id}") for id in ids if id != "i1")
 
 
 def test_it_neither_waits_for_nor_sees_a_change_in_progress(books):

@@ -273,6 +273,37 @@ def test_entries_draws_and_stoppages(shop):
     assert shop.value("SELECT count(*) FROM orderq.draws") == 1
 
 
+def test_another_queues_results_of_pruned_orders_are_no_loss(shop):
+    for goods in "old", "cancelled", "phone":
+        shop.add_goods(goods)
+    worker = shop.worker(queue_name="other")
+    for wanted in [basket("lost-basket", old=1, phone=1), intent("plain", goods="old"),
+                   basket("both", old=1, cancelled=1), intent("unpaid", goods="cancelled"),
+                   intent("lost-later", goods="old")]:
+        decide(shop, [wanted], status=0, queue_name="other")
+    assert worker.stop() == 0
+    shop.sql("""SELECT orderq.cancel(id) FROM orderq.orders WHERE intent_id <> 'plain';
+                DELETE FROM orderq.basket_items USING orderq.orders WHERE order_id = id AND intent_id LIKE 'lost-%';
+                DELETE FROM orderq.orders WHERE intent_id LIKE 'lost-%';
+                DELETE FROM orderq.order_log WHERE intent_id LIKE 'lost-%'""")
+    pay_all(shop)
+    let_a_week_pass(shop)
+    end(shop, "old", "cancelled")
+    assert prune(shop)["orders"] == 3
+
+    assert sorted((each["fault"], each["subject"]) for each in shop.admin("audit", status=1, queue_name="other")) == [
+        ("forgotten_order", "intent lost-basket"), ("forgotten_order", "intent lost-later")]
+    assert {each["id"] for each in shop.admin("bind", queue_name="other")["accepted"]} == {"lost-basket", "lost-later"}
+
+
+def test_a_queue_that_no_draw_waits_for_is_forgotten(shop):
+    shop.sql("""INSERT INTO orderq.queues VALUES ('gone', now() - '9 days'::interval), ('live', now()),
+                    ('paused', now() - '9 days'::interval), ('resting', now() - '1 day'::interval);
+                INSERT INTO orderq.stoppages VALUES ('paused', 'pause', now() - '9 days'::interval, NULL)""")
+    prune(shop)
+    assert shop.sql("SELECT name FROM orderq.queues ORDER BY 1") == [("live",), ("paused",), ("resting",)]
+
+
 def test_without_redis_no_order_goes(shop):
     past_sale(shop, 1)
     failed = shop.run("admin", "prune", "--before", TIME, status=3, redis_url=f"redis://{HOST}:{free_port()}")
