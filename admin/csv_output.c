@@ -5,8 +5,8 @@
 
 #define GUARD '\''
 #define FORMULA_STARTS "=+-@＝＋－＠"
-#define BREAKS ";\t\r\n" /* where a spreadsheet that does not split at commas starts a cell, whatever our quotes say   \
-                          */
+/* Where a spreadsheet that does not split at commas starts a cell, whatever our quotes say. */
+#define BREAKS ";\t\r\n"
 
 bool csv_is_null(const char *cell)
 {
