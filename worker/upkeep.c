@@ -28,6 +28,7 @@ enum chore {
     CHORE_TEND_LISTS,   /* both, for draws and standby lists */
     CHORE_STOP_CLOCK,   /* PostgreSQL, to hear of the queue's stoppages, if it has had any */
     CHORE_EXPIRE,       /* PostgreSQL, for one step */
+    CHORE_DATE_FULL,    /* PostgreSQL, for when its disk last took a write; only if it has just refused one */
     CHORE_REST,         /* a timer */
 };
 
@@ -76,8 +77,9 @@ static bool note_outcome(struct upkeep *upkeep, enum store_outcome outcome)
 
     worker->postgres_up = outcome == STORE_DONE;
     if (outcome != STORE_DONE) {
-        /* While PostgreSQL is down, nobody can give a unit back either. */
-        worker->may_vouch = is_down && !store_is_login_refused(upkeep->store) && !upkeep->progress.is_cut_off;
+        /* While PostgreSQL is down, nobody can give a unit back either. But it may only be closed to us. */
+        worker->may_vouch = is_down && !store_met_silence(upkeep->store) && !store_is_login_refused(upkeep->store) &&
+                            !upkeep->progress.is_cut_off;
         worker_report_failure(worker, upkeep->store, outcome);
         pool_note_failure(worker->pool, upkeep->store, outcome);
     }
@@ -192,7 +194,7 @@ static void on_clock_stopped(enum store_outcome outcome, void *context)
         watch_call(upkeep, outcome, false);
     else
         note_expiry_failure(upkeep, outcome, store_failure(upkeep->store));
-    begin(upkeep, outcome == STORE_DONE ? CHORE_EXPIRE : CHORE_REST);
+    begin(upkeep, outcome == STORE_DONE ? CHORE_EXPIRE : CHORE_DATE_FULL);
 }
 
 static void note_expiry_success(struct upkeep *upkeep)
@@ -222,6 +224,12 @@ static void on_expired(enum store_outcome outcome, void *context)
         upkeep->hurries |= write_size_after_timeout(&upkeep->expiry_size);
     upkeep->worker->counts.expired += upkeep->expiry.expired;
     upkeep->hurries |= upkeep->expiry.has_more;
+    begin(upkeep, CHORE_DATE_FULL);
+}
+
+static void on_full_dated(enum store_outcome outcome, void *upkeep)
+{
+    watch_call(upkeep, outcome, true);
     begin(upkeep, CHORE_REST);
 }
 
@@ -237,6 +245,8 @@ static bool is_due(const struct upkeep *upkeep, enum chore chore)
         return upkeep->progress.stoppages.count > 0;
     case CHORE_EXPIRE:
         return !watch_has_news(&upkeep->watch);
+    case CHORE_DATE_FULL:
+        return upkeep->watch.seen.full.ended_ms != 0;
     case CHORE_PROBE:
     case CHORE_CHECK_IN:
     case CHORE_READ_CHANGES:
@@ -294,6 +304,9 @@ static void begin(struct upkeep *upkeep, enum chore chore)
         upkeep->expiry_size.last = upkeep->expiry_size.limit;
         store_expire(upkeep->store, upkeep->expiry_size.limit, upkeep->changes.read_at_us, &upkeep->expiry, on_expired,
                      upkeep);
+        break;
+    case CHORE_DATE_FULL:
+        store_narrow_to_last_write(upkeep->store, &upkeep->watch.seen.full, on_full_dated, upkeep);
         break;
     case CHORE_REST:
         if (worker->is_bound)

@@ -1,5 +1,6 @@
 #include "store/upkeep.h"
 
+#include "core/clock.h"
 #include "probe_sql.h"
 #include "store/request.h"
 
@@ -13,6 +14,31 @@ static enum store_outcome take_probe(const struct rows *rows, const struct store
 void store_probe(struct store *store, store_callback *done, void *context)
 {
     store_request(query_new(probe_sql), (struct store_request){ store, take_probe, NULL, done, context });
+}
+
+/* A connection that fails has only libpq's message to go by, which has a part for each host. */
+bool store_met_silence(const struct store *store)
+{
+    return store_timed_out(store) ||
+           g_regex_match_simple("timeout expired|timed out|No route to host|is unreachable|could not translate host",
+                                store_failure(store), 0, 0);
+}
+
+static enum store_outcome take_last_write(const struct rows *rows, const struct store_request *request)
+{
+    struct period *period = request->subject;
+
+    if (!rows_is_null(rows, 0, 0))
+        period->began_ms = MAX(period->began_ms, period->ended_ms - rows_integer(rows, 0, 0, 0));
+    return STORE_DONE;
+}
+
+void store_narrow_to_last_write(struct store *store, struct period *period, store_callback *done, void *context)
+{
+    struct query *query = query_new("SELECT orderq.last_write_before($1)");
+
+    query_add_integer(query, monotonic_ms() - period->ended_ms);
+    store_request(query, (struct store_request){ store, take_last_write, period, done, context });
 }
 
 void store_note_stoppages(struct store *store, const char *queue_name, const struct stoppages *stoppages,

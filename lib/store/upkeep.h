@@ -8,6 +8,12 @@
  * STORE_AT_A_LIMIT. */
 void store_probe(struct store *store, store_callback *done, void *context);
 
+/* Whether the latest call failed for want of any word from some host, which may then be up and out of our reach. */
+bool store_met_silence(const struct store *store);
+
+/* Has a period that ended with a failed write begin no earlier than anybody's last that succeeded. */
+void store_narrow_to_last_write(struct store *store, struct period *period, store_callback *done, void *context);
+
 /* Stops and restarts the clock for holds, as the queue's stoppages say. */
 void store_note_stoppages(struct store *store, const char *queue_name, const struct stoppages *stoppages,
                           store_callback *done, void *context);

@@ -1,14 +1,16 @@
 """Whoever is told accepted has an order that lasts, and nobody who won, or could, is told that they lost."""
 
+import contextlib
 import itertools
+import socket
 import time
 
 import pytest
 
 from buying import await_reading, decide, decide_past_the_gate, intents, ready_workers, statuses
-from relay import Relay
+from relay import Relay, shut
 from released import released_bin
-from servers import Postgres, Redis, eventually
+from servers import HOST, Postgres, Redis, eventually
 from shop import BIN, intent
 from topologies import PostgresPair, await_replica, replicated
 from watching import backends, throughout
@@ -22,6 +24,11 @@ def newcomers(front, goods="phone"):
     """Returns a function that sends one more buyer, and gives the gate's answer."""
     numbers = itertools.count()
     return lambda: front.post(intent(f"new-{goods}-{next(numbers)}", goods=goods)).json["status"]
+
+
+def listen(port):
+    with contextlib.suppress(OSError):
+        return socket.create_server((HOST, port))
 
 
 @pytest.mark.parametrize("loss", ["trimmed", "flushed", "trimmed by the release"])
@@ -102,6 +109,19 @@ def test_a_worker_that_cannot_read_a_live_database_does_not_vouch(shop, started,
                 ready_workers(shop)
                 relay.close()
             holder.execute("LOCK orderq.groups")
+        eventually(lambda: buy() == "queued", 30, "the gate refuses nobody")
+
+
+def test_a_lone_worker_that_hears_nothing_from_a_live_database_does_not_vouch(shop, started):
+    shop.add_goods(stock=0)
+    relay = started(Relay(shop.postgres))
+    shop.worker(postgres_url=relay.reroute(shop.settings["postgres_url"]))
+    buy = newcomers(shop.front())
+    eventually(lambda: buy() == "sold_out", what="the gate refuses")
+    shut(relay.listener)
+    with eventually(lambda: listen(relay.port)):  # and accept nobody
+        relay.silence()
+        shop.sql("UPDATE orderq.goods SET stock = 1")
         eventually(lambda: buy() == "queued", 30, "the gate refuses nobody")
 
 

@@ -197,6 +197,22 @@ def test_the_clock_stops_while_workers_find_postgres_unusable(open_shop, started
     holds.assert_moved_once(4)
 
 
+@pytest.mark.parametrize("has_reader", [False, True])
+def test_a_full_disk_counts_from_the_last_write_that_anybody_made(shop, has_reader):
+    holds = Holds(shop)
+    paid, = decide(shop, [intent("paid")], status=0)
+    shop.add_trigger("UPDATE", "IF NEW.status = 'expired' THEN RAISE disk_full; END IF")
+    let_pass(2 * SLACK_SECONDS, shop)
+    holds.started = time.monotonic()
+    assert shop.value("SELECT orderq.pay(%s)", paid["order_id"]) == "paid"
+    if has_reader:
+        shop.run("admin", "events")
+    holds.fall_due_in(0)
+    await_log(holds.workers[0], "could not expire")
+    shop.drop_trigger()
+    holds.assert_moved_once(0)
+
+
 def test_the_clock_stops_in_a_pause(shop):
     holds = Holds(shop, workers=2)
     shop.admin("pause")
