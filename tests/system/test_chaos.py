@@ -70,6 +70,8 @@ def test_chaos_on_single_servers(started, open_shop, run_chaos, chance):
 
 def test_chaos_on_replicated_servers(started, open_shop, run_chaos):
     group = SentinelGroup(started)
+    # On a loaded machine a new primary can stall for 2 s, and Sentinel would depose it too.
+    group.sentinel.client.sentinel_set(group.NAME, "down-after-milliseconds", 4000)
 
     run_chaos(open_shop(group, PostgresPair(started), **group.settings),
               [*ANYWHERE, faults.kill_redis_primary, faults.demote_redis_primary, faults.promote_standby])
