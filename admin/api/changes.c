@@ -78,7 +78,7 @@ static struct query *describe_withdrawal(const char *intent_id)
 static struct query *describe_changes(const struct bundle *bundle)
 {
     const struct change *first = bundle->changes.head->data;
-    struct query *query = query_new("SELECT * FROM orderq.change_orders($1, $2, $3)");
+    struct query *query = query_new_frequent("SELECT * FROM orderq.change_orders($1, $2, $3)");
 
     query_add_text(query, actions[first->action].name);
     struct array *order_ids = query_add_array(query, OF_BIGINT), *arguments = query_add_array(query, OF_JSONB);

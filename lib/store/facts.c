@@ -132,7 +132,7 @@ static enum store_outcome take_supplies(const struct rows *rows, const struct st
 
 void store_read_supplies(struct store *store, struct batch *batch, store_callback *done, void *context)
 {
-    struct query *query = query_new("SELECT * FROM orderq.read_supplies($1, '{}', $2, $3, $4)");
+    struct query *query = query_new_frequent("SELECT * FROM orderq.read_supplies($1, '{}', $2, $3, $4)");
     struct array *ids = query_add_array(query, OF_TEXT);
     struct array *ahead_goods = query_add_array(query, OF_TEXT), *ahead_units = query_add_array(query, OF_BIGINT);
 

@@ -22,7 +22,7 @@ struct array {
 struct query {
     const char *sql;
     int deadline_ms, count;
-    bool allows_any_schema;
+    bool allows_any_schema, is_frequent;
     struct array parameters[MAX_PARAMETERS];
 };
 
@@ -33,6 +33,19 @@ struct query *query_new(const char *sql)
     query->sql = sql;
     query->deadline_ms = STORE_DEADLINE_MS;
     return query;
+}
+
+struct query *query_new_frequent(const char *sql)
+{
+    struct query *query = query_new(sql);
+
+    query->is_frequent = true;
+    return query;
+}
+
+const char *query_frequent_sql(const struct query *query)
+{
+    return query->is_frequent ? query->sql : NULL;
 }
 
 void query_free(struct query *query)
@@ -165,7 +178,7 @@ void array_add_jsonb(struct array *array, struct span json)
     text_append_span(array->bytes, json);
 }
 
-void query_send(struct query *query, struct pg_conn *connection)
+void query_send(struct query *query, struct pg_conn *connection, const char *prepared_as)
 {
     const char *values[MAX_PARAMETERS];
     int lengths[MAX_PARAMETERS], is_binary[MAX_PARAMETERS];
@@ -181,8 +194,10 @@ void query_send(struct query *query, struct pg_conn *connection)
         if (is_binary[i] && parameter->bytes)
             memcpy(parameter->bytes->str, &header, sizeof header);
     }
-    /* Unnamed, because PgBouncer may give the next call another server connection. */
-    PQsendQueryParams(connection, query->sql, query->count, NULL, values, lengths, is_binary, true);
+    if (prepared_as)
+        PQsendQueryPrepared(connection, prepared_as, query->count, values, lengths, is_binary, true);
+    else
+        PQsendQueryParams(connection, query->sql, query->count, NULL, values, lengths, is_binary, true);
 }
 
 int rows_count(const struct rows *rows)

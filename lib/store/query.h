@@ -13,6 +13,9 @@ void query_free(struct query *query);
 void query_set_deadline(struct query *query, int deadline_ms);
 void query_allow_any_schema(struct query *query);
 
+/* A connection prepares such a one, unless it is to a pooler. `sql` must last for ever, and suit a generic plan. */
+struct query *query_new_frequent(const char *sql);
+
 /* The next parameter, in text form, of whatever type the statement gives it. NULL is NULL. */
 void query_add_text(struct query *query, const char *text);
 void query_add_integer(struct query *query, int64_t value);
@@ -57,6 +60,7 @@ int64_t elements_next_integer(struct elements *elements);
 
 /* For store.c. */
 struct pg_conn;
-void query_send(struct query *query, struct pg_conn *connection);
+void query_send(struct query *query, struct pg_conn *connection, const char *prepared_as); /* which may be NULL */
+const char *query_frequent_sql(const struct query *query); /* NULL unless it is frequent */
 int query_deadline_ms(const struct query *query);
 bool query_needs_schema(const struct query *query);

@@ -232,7 +232,7 @@ static void add_limited_buyers(struct query *query, const struct batch *batch)
 static struct query *describe_write(const char *function, struct batch *batch)
 {
     g_autofree char *sql = g_strconcat("SELECT * FROM ", function, settle_arguments_sql, NULL);
-    struct query *query = query_new(g_intern_string(sql));
+    struct query *query = query_new_frequent(g_intern_string(sql));
 
     number_rows(batch);
     query_add_text(query, batch->queue_name);

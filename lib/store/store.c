@@ -12,7 +12,7 @@
 #define RUN_MIGRATE "; run \"orderq-admin migrate\""
 #define SERVER_MARGIN_MS 500
 
-/* A call is one pipeline, and so one transaction, of these statements. Nothing that they set outlasts it, which a
+/* A call is one pipeline, and so one transaction, of these statements. No setting of theirs outlasts it, which a
  * pooler needs. A shorter statement_timeout of the shop's own stays. */
 enum statement {
     STATEMENT_ISOLATION,
@@ -21,7 +21,8 @@ enum statement {
 };
 #define SET_ISOLATION "SET transaction_isolation = 'read committed'"
 #define SET_LIMITS                                                                                                     \
-    "SELECT set_config('lock_timeout', '2s', true), set_config('statement_timeout', least($1::integer, "               \
+    "SELECT pg_backend_pid(), set_config('lock_timeout', '2s', true), set_config('statement_timeout', "                \
+    "least($1::integer, "                                                                                              \
     "nullif(extract(epoch FROM current_setting('statement_timeout')::interval) * 1000, 0)::integer)::text, true)"
 
 struct store {
@@ -34,10 +35,13 @@ struct store {
     char *const *database_id;
     char failure[1024], failed_table[64], failed_constraint[64];
     bool is_password_refused, is_login_refused, is_full;
+    bool is_direct;       /* and not through a pooler, which may give the next call another session */
+    GHashTable *prepared; /* in that session: a set of SQL, by address */
 
     /* The call in progress. */
     struct query *query;
-    enum statement statement; /* whose result comes next */
+    enum statement statement;                   /* whose result comes next */
+    const char *preparing[STATEMENT_QUERY + 1]; /* the SQL of each that is being prepared first, or NULL */
     enum store_outcome outcome;
     PGresult *result;
     rows_callback *done;
@@ -90,10 +94,17 @@ static void take_result(struct store *store, PGresult *result)
 {
     if (PQresultStatus(result) == PGRES_FATAL_ERROR && store->outcome == STORE_DONE)
         store->outcome = take_error(store, result);
-    if (store->statement++ == STATEMENT_QUERY)
-        store->result = result;
-    else
-        PQclear(result);
+
+    if (store->statement <= STATEMENT_QUERY && store->preparing[store->statement]) {
+        if (store->outcome == STORE_DONE)
+            g_hash_table_add(store->prepared, (char *)store->preparing[store->statement]);
+        store->preparing[store->statement] = NULL;
+    } else if (store->statement++ == STATEMENT_QUERY) {
+        store->result = g_steal_pointer(&result);
+    } else if (PQntuples(result)) { /* the guard's. A pooler greets its clients with a pid of its own making. */
+        store->is_direct = rows_integer((struct rows *)result, 0, 0, 0) == PQbackendPID(store->connection);
+    }
+    PQclear(result);
 }
 
 static void disconnect(struct store *store)
@@ -102,6 +113,8 @@ static void disconnect(struct store *store)
     g_clear_pointer(&store->readable, event_free);
     g_clear_pointer(&store->writable, event_free);
     g_clear_pointer(&store->connection, PQfinish);
+    g_hash_table_remove_all(store->prepared);
+    store->is_direct = false;
 }
 
 static void finish(struct store *store, enum store_outcome outcome)
@@ -158,16 +171,21 @@ static void on_socket(evutil_socket_t fd, short what, void *context)
     }
 }
 
-static void send_and_free(struct store *store, struct query *query)
+static void send_statement(struct store *store, enum statement statement, struct query *query)
 {
-    query_send(query, store->connection);
-    query_free(query);
+    const char *sql = store->is_direct ? query_frequent_sql(query) : NULL;
+    g_autofree char *name = sql ? g_strdup_printf("orderq_%u", g_quark_from_static_string(sql)) : NULL;
+
+    store->preparing[statement] = g_hash_table_contains(store->prepared, sql) ? NULL : sql;
+    if (store->preparing[statement])
+        PQsendPrepare(store->connection, name, sql, 0, NULL);
+    query_send(query, store->connection, name);
 }
 
 static struct query *make_guard(const struct store *store)
 {
     bool needs_schema = query_needs_schema(store->query);
-    struct query *guard = query_new(needs_schema ? SET_LIMITS ", orderq.expect($2, $3)" : SET_LIMITS);
+    struct query *guard = query_new_frequent(needs_schema ? SET_LIMITS ", orderq.expect($2, $3)" : SET_LIMITS);
 
     query_add_integer(guard, query_deadline_ms(store->query) - SERVER_MARGIN_MS);
     if (needs_schema) {
@@ -179,13 +197,17 @@ static struct query *make_guard(const struct store *store)
 
 static void transmit(struct store *store)
 {
+    struct query *isolation = query_new_frequent(SET_ISOLATION), *guard = make_guard(store);
+
     event_base_update_cache_time(store->loop);
     timer_start(store->deadline, query_deadline_ms(store->query));
     store->statement = STATEMENT_ISOLATION;
     store->outcome = STORE_DONE;
-    send_and_free(store, query_new(SET_ISOLATION));
-    send_and_free(store, make_guard(store));
-    query_send(store->query, store->connection);
+    send_statement(store, STATEMENT_ISOLATION, isolation);
+    send_statement(store, STATEMENT_GUARD, guard);
+    send_statement(store, STATEMENT_QUERY, store->query);
+    query_free(isolation);
+    query_free(guard);
     PQpipelineSync(store->connection);
     if (PQflush(store->connection) != 0 || PQstatus(store->connection) != CONNECTION_OK)
         event_active(store->writable, EV_WRITE, 0); /* sends the rest, or reports the failure */
@@ -290,6 +312,7 @@ struct store *store_new(struct event_base *loop, const struct postgres_config *c
     store->loop = loop;
     store->config = config;
     store->password = password;
+    store->prepared = g_hash_table_new(NULL, NULL);
     store->deadline = evtimer_new(loop, on_deadline, store);
     return store;
 }
@@ -300,6 +323,7 @@ void store_free(struct store *store)
     g_clear_pointer(&store->query, query_free);
     PQclear(store->result);
     event_free(store->deadline);
+    g_hash_table_unref(store->prepared);
     g_free(store->password);
     g_free(store);
 }

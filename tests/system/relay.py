@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import socket
 import threading
 
@@ -43,6 +44,7 @@ class Link:
         self.sockets = client, server
         self.is_silent = False
         self.trap = None
+        self.prepared = {}  # PostgreSQL's statements by name, which is all that later requests have of them
         for each in self.sockets:
             each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         in_background(self.pump, client, server, self.see_request)
@@ -58,6 +60,8 @@ class Link:
             self.close()
 
     def see_request(self, chunk):
+        self.prepared.update(re.findall(rb"(orderq_\d+\0)([^\0]+)", chunk))
+        chunk += b"".join(sql for name, sql in self.prepared.items() if name in chunk)
         trap = self.relay.trap
         if trap and trap.request in chunk:
             self.trap = trap
