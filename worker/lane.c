@@ -106,27 +106,27 @@ static void begin_batch(struct lane *lane, const struct fetch *fetch)
     lane->checks_holdings = monotonic_ms() < pool->check_holdings_until_ms;
     timer_start(lane->renewal, RENEW_LEASE_EVERY_MS);
 
-    /* With nobody ahead and nobody behind, there is nothing to learn or to tell. */
-    if (!fetch->older[0] && fetch->left_in_queue == 0)
-        on_turn(TURN_KNOWN, lane);
-    else
+    if (!pool_sum_demand(pool, lane->batch, fetch->older)) {
         lane_enter(lane, LANE_TAKING_TURN);
+        return;
+    }
+    if (lane->batch->older_count || fetch->left_in_queue) /* or else nobody is likely to ask */
+        queue_post_demand(lane->worker->queue, lane->batch);
+    on_turn(TURN_KNOWN, lane);
 }
 
 static void on_fetched(const struct fetch *fetch, void *context)
 {
     struct lane *lane = context;
     struct pool *pool = lane->worker->pool;
+    bool fetches_again = pool_note_fetch(pool, fetch);
 
     if (fetch->outcome == FETCH_MADE)
         begin_batch(lane, fetch);
     else
         lane_enter(lane, LANE_IDLE);
-
-    if (fetch->left_in_queue > 0 || fetch->taken_over)
+    if (fetches_again)
         pool_wake_lane(pool);
-    else if (fetch->outcome == FETCH_MADE || fetch->outcome == FETCH_NO_WORK)
-        pool_await_intent(pool);
 }
 
 /* This lane may be the only one, so it puts the batch down. */
@@ -291,6 +291,7 @@ static void on_handed_back(int64_t unused, void *context)
     struct lane *lane = context;
 
     drop_batch(lane);
+    lane->worker->pool->is_drained = false;
     lane_enter(lane, lane->backs_off ? LANE_BACKING_OFF : LANE_FETCHING);
 }
 
@@ -388,7 +389,7 @@ void lane_enter(struct lane *lane, enum lane_state state)
         break;
     case LANE_FETCHING:
         lane->had_entries = false;
-        queue_fetch(worker->queue, worker->config->worker.batch_size, on_fetched, lane);
+        pool_fetch(worker->pool, on_fetched, lane);
         break;
     case LANE_TAKING_TURN:
         queue_take_turn(worker->queue, lane->batch, on_turn, lane);

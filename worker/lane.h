@@ -21,8 +21,8 @@
 /* Each state names what it waits for. */
 enum lane_state {
     LANE_CONNECTING,        /* PostgreSQL, to show that it is writable and has our schema */
-    LANE_IDLE,              /* the pool, to say that there may be work */
-    LANE_FETCHING,          /* Redis, for a batch */
+    LANE_IDLE,              /* the pool, to say that it is the one to fetch */
+    LANE_FETCHING,          /* Redis, for a batch; a little longer if the queue was empty */
     LANE_PICKING,           /* PostgreSQL, for a batch of entries */
     LANE_TAKING_TURN,       /* Redis, for the units ahead of it */
     LANE_READING_SUPPLIES,  /* PostgreSQL, for goods and groups */

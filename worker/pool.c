@@ -57,23 +57,49 @@ static void on_timer(evutil_socket_t unused, short what, void *pool)
     pool_wake_lane(pool);
 }
 
-static void on_intent_seen(int64_t blocked, void *context)
+static void on_unblocked(int64_t has_blocked, void *context)
 {
     struct pool *pool = context;
 
-    pool->is_awaiting = false;
-    if (blocked)
-        pool_wake_lane(pool);
-    else
-        timer_start(pool->timer, POLL_MS);
+    pool->may_block = has_blocked;
 }
 
-void pool_await_intent(struct pool *pool)
+void pool_fetch(struct pool *pool, fetch_callback *done, struct lane *lane)
 {
-    if (pool->is_awaiting || pool->stopping)
-        return;
-    pool->is_awaiting = true;
-    queue_await_intent(pool->blocking_queue, on_intent_seen, pool);
+    struct queue *queue = pool->is_drained ? pool->blocking_queue : pool->worker->queue;
+
+    queue->database_id = pool->worker->database_id;
+    if (pool->is_drained)
+        queue_await_intent(queue, on_unblocked, pool);
+    queue_fetch(queue, pool->worker->config->worker.batch_size, done, lane);
+}
+
+bool pool_note_fetch(struct pool *pool, const struct fetch *fetch)
+{
+    bool is_spinning = fetch->outcome == FETCH_NO_WORK && pool->is_drained && !pool->may_block;
+    bool has_answer = fetch->outcome == FETCH_MADE || fetch->outcome == FETCH_NO_WORK;
+
+    pool->is_drained = has_answer && fetch->left_in_queue == 0 && !fetch->taken_over;
+    if (is_spinning)
+        timer_start(pool->timer, POLL_MS);
+    return has_answer && !is_spinning;
+}
+
+bool pool_sum_demand(const struct pool *pool, struct batch *batch, const char *const *older)
+{
+    int found = 0;
+
+    FOR_EACH_LANE (lane, pool) {
+        if (!lane->batch || !g_strv_contains(older, lane->batch->name))
+            continue;
+        FOR_EACH_SUPPLY (goods, &lane->batch->catalog) {
+            if (goods->wanted)
+                catalog_get(&batch->demand_ahead, false, goods->id)->wanted += goods->wanted;
+        }
+        found++;
+    }
+    batch_apply_demand(batch, found == batch->older_count);
+    return !batch->is_demand_unknown;
 }
 
 void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *const *older)

@@ -1,6 +1,7 @@
-/* pool.h: a worker's lanes, and the one blocking pop that wakes them. */
+/* pool.h: a worker's lanes, of which one at a time waits for work. */
 #pragma once
 
+#include "queue/batches.h"
 #include "worker/lane.h"
 
 struct pool {
@@ -8,7 +9,8 @@ struct pool {
     struct lane *lanes;
     int lane_count, running_count;
     struct queue *blocking_queue; /* a second connection, to block on */
-    bool has_started, is_awaiting, stopping;
+    bool is_drained, may_block;   /* as the latest fetch found the queue, and the latest pop found Redis */
+    bool has_started, stopping;
     struct event *timer;
 
     bool wants_entries; /* until a lane finds none */
@@ -40,8 +42,14 @@ void pool_want_entries(struct pool *pool, struct draw_turn turn);
 /* Whether that is wanted, and no lane is at it. */
 bool pool_needs_list_lane(const struct pool *pool);
 
-/* Wakes a lane when an intent arrives. */
-void pool_await_intent(struct pool *pool);
+/* If the queue was empty when last seen, this first waits a little for an intent. */
+void pool_fetch(struct pool *pool, fetch_callback *done, struct lane *lane);
+
+/* Returns whether another fetch should follow at once. Otherwise a timer brings one. */
+bool pool_note_fetch(struct pool *pool, const struct fetch *fetch);
+
+/* Sets what is ahead of a new batch, as a turn would, unless another worker has one of the older batches. */
+bool pool_sum_demand(const struct pool *pool, struct batch *batch, const char *const *older);
 
 /* Once every lane has finished or handed back its batch, the heartbeat takes its leave. */
 void pool_stop(struct pool *pool);

@@ -7,7 +7,7 @@
 #include "suspects_script.h"
 #include "turn_script.h"
 
-#define BLOCK_SECONDS "0.4"
+#define BLOCK_SECONDS "0.1"
 
 static void on_unblocked(const redisReply *reply, const struct request *request)
 {
@@ -146,7 +146,7 @@ static void on_turn(const redisReply *reply, const struct request *request)
     ((turn_callback *)request->done)(turn, request->context);
 }
 
-void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *done, void *context)
+static struct redis_command *turn_call(const struct queue *queue, const struct batch *batch)
 {
     struct redis_command *command = worker_script_call(queue, &turn_script);
     g_autoptr(GString) demand = g_string_new(NULL);
@@ -158,7 +158,17 @@ void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *do
     command_add(command, batch->name);
     command_add(command, batch->lease);
     command_add_built(command, demand);
-    request_send(queue, command, (struct request){ on_turn, AS_ANY(done), context, .subject = batch });
+    return command;
+}
+
+void queue_take_turn(struct queue *queue, struct batch *batch, turn_callback *done, void *context)
+{
+    request_send(queue, turn_call(queue, batch), (struct request){ on_turn, AS_ANY(done), context, .subject = batch });
+}
+
+void queue_post_demand(struct queue *queue, const struct batch *batch)
+{
+    redis_call(queue->redis, turn_call(queue, batch), NULL, NULL);
 }
 
 static void set_lease(struct queue *queue, const struct batch *batch, const char *action, queue_count_callback *done,

@@ -6,10 +6,6 @@
 
 #define RENEW_LEASE_EVERY_MS 1000 /* a third of LEASE_MS in prelude.lua */
 
-/* Blocks the queue's connection until an intent is waiting, or for 400 ms. The count is 0 if Redis cannot block
- * for now. Nothing leaves the queue, so a connection that is dead or frozen here strands nothing. */
-void queue_await_intent(struct queue *queue, queue_count_callback *done, void *context);
-
 struct fetch {
     enum {
         FETCH_MADE,
@@ -24,6 +20,13 @@ struct fetch {
 };
 typedef void fetch_callback(const struct fetch *fetch, void *context);
 void queue_fetch(struct queue *queue, int64_t max_intents, fetch_callback *done, void *context);
+
+/* Holds up the connection's later calls until an intent is waiting, or for 0.1 to 0.2 s. A fetch among them then runs
+ * in the same turn of Redis's loop as the push, and shares its sync. The count is 0 if Redis cannot block for now. */
+void queue_await_intent(struct queue *queue, queue_count_callback *done, void *context);
+
+/* Tells younger batches what this one asks for, as taking a turn does. */
+void queue_post_demand(struct queue *queue, const struct batch *batch);
 
 /* These borrow the batch until `done`. */
 

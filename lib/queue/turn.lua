@@ -8,6 +8,7 @@ local batch, now = ARGV[2], now_ms()
 if not serves(ARGV[1]) or redis.call('HGET', batch, 'owner') ~= ARGV[3] or redis.call('EXISTS', paused) == 1 then
     return 'yield'
 end
+redis.set_repl(redis.REPL_NONE) -- worth no sync: a demand that Redis forgets counts as endless
 redis.call('HSETNX', batch, 'demand', ARGV[4])
 
 local turn = { now }
