@@ -3,7 +3,8 @@
 #include "core/clock.h"
 #include "core/loop.h"
 
-#define POLL_MS 25
+#define POLL_MS 25                  /* while the bell is silent */
+#define LOOK_WITHIN_MS 250          /* in case a submission's turn comes sooner than the gate could tell */
 #define MISSES_FOR_A_MS_OF_REST 250 /* so that those far back in a long queue take little of Redis's time */
 
 static void answer(const struct awaiter *awaiter, struct submission *submission)
@@ -33,9 +34,21 @@ void awaiter_look_again(struct awaiter *awaiter)
         plan_look(awaiter);
 }
 
-static void on_ring(void *awaiter)
+static void on_ring(int64_t progress, void *context)
 {
+    struct awaiter *awaiter = context;
+
+    awaiter->progress = progress;
     awaiter_look_again(awaiter);
+}
+
+static void answer_or_keep(struct awaiter *awaiter, struct submission *submission, int64_t now_ms)
+{
+    submission->look_by_ms = now_ms + LOOK_WITHIN_MS;
+    if (is_over(awaiter, submission, now_ms))
+        answer(awaiter, submission);
+    else
+        g_queue_push_tail_link(&awaiter->waiting, &submission->link);
 }
 
 /* Those still undecided go to the back, so that everybody's turn comes. */
@@ -44,14 +57,9 @@ static void on_looked(int64_t found, void *context)
     struct awaiter *awaiter = context;
     int64_t now_ms = monotonic_ms();
 
-    for (int i = 0; i < awaiter->window_count; i++) {
-        struct submission *submission = awaiter->window[i];
-
-        if (is_over(awaiter, submission, now_ms))
-            answer(awaiter, submission);
-        else
-            g_queue_push_tail_link(&awaiter->waiting, &submission->link);
-    }
+    awaiter->just_decided += (int)MAX(found, 0);
+    for (int i = 0; i < awaiter->window_count; i++)
+        answer_or_keep(awaiter, awaiter->window[i], now_ms);
     if (found == GATE_MAX_SUBMISSIONS)
         awaiter->unseen = MAX(awaiter->unseen, 1);
     awaiter->rest_until_ms = now_ms + (awaiter->window_count - found) / MISSES_FOR_A_MS_OF_REST;
@@ -62,26 +70,34 @@ static void on_looked(int64_t found, void *context)
 static void look(evutil_socket_t unused, short what, void *context)
 {
     struct awaiter *awaiter = context;
+    int64_t now_ms = monotonic_ms();
 
-    while (awaiter->waiting.length && awaiter->window_count < GATE_MAX_SUBMISSIONS) {
+    if (!awaiter->unseen) /* so this is the poll */
+        awaiter->progress = INT64_MAX;
+    for (guint left = awaiter->waiting.length; left && awaiter->window_count < GATE_MAX_SUBMISSIONS; left--) {
         struct submission *submission = g_queue_pop_head_link(&awaiter->waiting)->data;
-        awaiter->window[awaiter->window_count++] = submission;
+
+        if (submission->due_at_progress <= awaiter->progress ||
+            now_ms >= MIN(submission->look_by_ms, submission->deadline_ms))
+            awaiter->window[awaiter->window_count++] = submission;
+        else
+            g_queue_push_tail_link(&awaiter->waiting, &submission->link);
+        awaiter->unseen = MAX(awaiter->unseen - 1, 0);
     }
-    awaiter->unseen = MAX(awaiter->unseen - awaiter->window_count, 0);
-    queue_find_decisions(awaiter->queue, awaiter->window, awaiter->window_count, on_looked, awaiter);
+    if (awaiter->window_count)
+        queue_find_decisions(awaiter->queue, awaiter->window, awaiter->window_count, on_looked, awaiter);
+    else
+        plan_look(awaiter);
 }
 
 void awaiter_add(struct awaiter *awaiter, struct submission *submission)
 {
     int64_t now_ms = submission->wait_ms ? monotonic_ms() : 0;
+    bool was_idle = !awaiter->waiting.length && !awaiter->window_count;
 
     submission->deadline_ms = now_ms + submission->wait_ms;
-    if (is_over(awaiter, submission, now_ms)) {
-        answer(awaiter, submission);
-        return;
-    }
-    g_queue_push_tail_link(&awaiter->waiting, &submission->link);
-    if (awaiter->waiting.length == 1 && !awaiter->window_count)
+    answer_or_keep(awaiter, submission, now_ms);
+    if (was_idle)
         plan_look(awaiter);
 }
 

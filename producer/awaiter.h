@@ -1,7 +1,7 @@
 /* awaiter.h: holds submissions until they are decided or their wait runs out.
  *
- * It looks for their decisions, a bounded window of ids at a time, when the bell rings. It also polls, so that a ring
- * that is missed costs only time. */
+ * It looks for their decisions, a bounded window of ids at a time, when the bell rings and says that workers have got
+ * as far as them. It also polls, so that a ring that is missed costs only time. */
 #pragma once
 
 #include "queue/bell.h"
@@ -16,7 +16,9 @@ struct awaiter {
     GQueue waiting;
     struct submission *window[GATE_MAX_SUBMISSIONS]; /* those being asked about */
     int window_count;
-    int unseen; /* how many have not been asked about since the last ring */
+    int unseen;       /* how many have not been considered since the last ring */
+    int64_t progress; /* as that told it */
+    int just_decided; /* waits that a decision has ended since the owner last cleared this */
     int64_t rest_until_ms;
     bool is_stopped;
 };

@@ -11,6 +11,7 @@
 #define GIVING_UP_LASTS_MS 3000 /* so that the rest of a long file is answered at once */
 #define WATCH_EVERY_MS 500
 #define PATIENCE_MS 5000 /* above a lease, so that a dead worker's batch is taken over first */
+#define GATHER_MS 1
 #define BUSY_RETRY_MS 10
 #define OUTAGE_RETRY_MS 100
 #define CALL_MAX_BYTES (1024 * 1024)
@@ -51,18 +52,28 @@ struct submitter {
     int64_t progress, patient_until_ms;
 };
 
-/* A patient submitter makes one call at a time, or a later one could overtake those who were told to wait. */
+/* A patient submitter makes one call at a time, or a later one could overtake those who were told to wait. For any
+ * other, a second call must be as large as the first, since a small one costs Redis as much of a sync. */
 static struct call *spare_call(struct submitter *submitter)
 {
-    if (!submitter->calls[0].count)
-        return &submitter->calls[0];
-    return !submitter->is_patient && !submitter->calls[1].count ? &submitter->calls[1] : NULL;
+    struct call *spare = &submitter->calls[submitter->calls[0].count > 0];
+    guint under_way = submitter->calls[0].count + submitter->calls[1].count;
+
+    if (spare->count || (under_way && (submitter->is_patient || submitter->pending.length < under_way)))
+        return NULL;
+    return spare;
 }
 
+/* Callers with a pool of connections send again as soon as they are answered. Waiting a moment for them all keeps them
+ * in one batch, where the first few would otherwise take a round of three syncs to themselves. */
 static void schedule_call(struct submitter *submitter)
 {
-    if (submitter->pending.length && !submitter->is_held && spare_call(submitter))
+    if (!submitter->pending.length || submitter->is_held || !spare_call(submitter))
+        return;
+    if (submitter->is_patient || (int)submitter->pending.length >= submitter->awaiter.just_decided)
         event_active(submitter->next_call, EV_TIMEOUT, 0); /* after the rest of this turn of the loop */
+    else if (!evtimer_pending(submitter->next_call, NULL))
+        timer_start(submitter->next_call, GATHER_MS);
 }
 
 static void renew_patience(struct submitter *submitter)
@@ -179,6 +190,7 @@ static void admit(struct submitter *submitter)
     if (!call || !submitter->pending.length)
         return;
     call->submitter = submitter;
+    submitter->awaiter.just_decided = 0;
     while (submitter->pending.length && call->count < GATE_MAX_SUBMISSIONS && bytes < CALL_MAX_BYTES) {
         struct submission *submission = g_queue_pop_head_link(&submitter->pending)->data;
 

@@ -53,9 +53,8 @@ if not count then
 end
 
 store_snapshots(at + 1)
-redis.call('XADD', bell, 'MAXLEN', 1, '*', 'count', count)
 redis.call('LREM', line, 1, batch)
 redis.call('DEL', batch, chunks_of(batch))
-redis.call('HINCRBY', state, 'answered', count)
+redis.call('XADD', bell, 'MAXLEN', 1, '*', 'answered', redis.call('HINCRBY', state, 'answered', count))
 redis.call('HSET', stats, 'in_flight', count_in_flight())
 return now

@@ -3,8 +3,9 @@
 -- ARGV    max_depth, waitlist, "stop" to answer nothing from the first intent that would be busy, and then for each of
 --         at most SLICE intents: id, fingerprint, buyer, items (a line of "units goods" each), and its JSON without the
 --         opening brace
--- Returns how many entries workers have ever answered, and then for each intent one of: its position in the queue; a
---         worker's reply to its id; a status; or a refusal's status, item (from 1) and group
+-- Returns how many entries workers have ever answered and now hold, and then for each intent one of: its position in
+--         the queue; a worker's reply to its id; or a status, which for a refusal is followed by lines with
+--         the item (from 1) and any group. Redis takes several times as long to return a list.
 local max_depth, spare_tickets, stops_when_busy = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == 'stop'
 local FIRST, FIELDS = 4, 5
 local full, now, depth = is_full(), now_ms(), redis.call('LLEN', queue)
@@ -108,7 +109,10 @@ local wishes = cache(function(lines)
     for units, id in string.gmatch(lines, '(%d+) ([^\n]+)') do
         items[#items + 1] = { units = tonumber(units), goods = known_goods[id] }
     end
-    items.refusal = may_refuse and find_refusal(items)
+    local refusal = may_refuse and find_refusal(items)
+    if refusal then
+        items.status, items.refusal = refusal[1], table.concat(refusal, '\n')
+    end
     return items
 end)
 
@@ -156,7 +160,7 @@ for i = FIRST, #ARGV, FIELDS do
 end
 local decided, marked = redis.call('HMGET', results, unpack(ids)), redis.call('HMGET', waiting, unpack(ids))
 
-local answers = { tonumber(answered or 0) }
+local answers = { { tonumber(answered or 0), tonumber(redis.call('HGET', stats, 'in_flight') or 0) } }
 local counts, new_marks, marks, payloads, pushed = {}, {}, {}, {}, 0
 for n, id in ipairs(ids) do
     local i = FIRST + (n - 1) * FIELDS
@@ -172,7 +176,7 @@ for n, id in ipairs(ids) do
     elseif not answer then
         local items = wishes[ARGV[i + 3]]
         if items.refusal and not may_have_won(id) then
-            answer, counted = items.refusal, items.refusal[1]
+            answer, counted = items.refusal, items.status
         elseif not full and depth + pushed < max_depth
             and (take_tickets(items, ARGV[i + 2], depth + pushed == 0) or admit_newcomer(ARGV[i + 2])) then
             pushed = pushed + 1

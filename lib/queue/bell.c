@@ -19,12 +19,13 @@ struct bell {
 static void on_read(const redisReply *reply, void *context)
 {
     struct bell *bell = context;
-    const char *ring = reply ? reply_at(reply_at(reply_at(reply_at(reply, 0), 1), 0), 0)->str : NULL;
+    const redisReply *entry = reply ? reply_at(reply_at(reply_at(reply, 0), 1), 0) : NULL;
+    const char *ring = entry ? reply_at(entry, 0)->str : NULL;
 
     bell->is_listening = false;
     g_strlcpy(bell->last_ring, ring ? ring : BEFORE_ANY_RING, sizeof bell->last_ring);
     if (ring)
-        bell->on_ring(bell->context);
+        bell->on_ring(reply_integer(reply_field(reply_at(entry, 1), "answered")), bell->context);
     else if (!reply)
         bell->deaf_until_ms = monotonic_ms() + LISTEN_MS;
 }

@@ -27,13 +27,18 @@ static struct reply read_answer(struct submission *submission, const redisReply 
 {
     if (answer->type == REDIS_REPLY_INTEGER)
         return (struct reply){ .status = STATUS_QUEUED, .position = answer->integer };
-    if (answer->type == REDIS_REPLY_ARRAY)
-        return (struct reply){ .status = status_named(span_of(reply_text(reply_at(answer, 0)))),
-                               .goods_id = submission->intent.items[reply_integer(reply_at(answer, 1)) - 1].goods_id,
-                               .group = keep_text(submission, reply_at(answer, 2)->str) };
     if (*reply_text(answer) == '{')
         return repeat_decision(submission, answer);
-    return (struct reply){ .status = status_named(span_of(reply_text(answer))) };
+
+    const char *status = reply_text(answer), *item = strchrnul(status, '\n');
+    struct reply reply = { .status = status_named((struct span){ status, item - status }) };
+    if (*item) {
+        char *group;
+
+        reply.goods_id = submission->intent.items[strtol(item, &group, 10) - 1].goods_id;
+        reply.group = *group ? keep_text(submission, group + 1) : NULL;
+    }
+    return reply;
 }
 
 static void take_answer(struct submission *submission, const redisReply *answer)
@@ -57,14 +62,17 @@ static void on_admitted(const redisReply *reply, const struct request *request)
 {
     struct submission **submissions = request->subject;
     int answered = reply ? (int)reply->elements - 1 : QUEUE_UNCONFIRMED, conflicts = 0;
+    int64_t progress = reply ? reply_integer(reply_at(reply_at(reply, 0), 0)) : 0;
+    int64_t taken = reply ? progress + reply_integer(reply_at(reply_at(reply, 0), 1)) : 0;
 
     for (int i = 0; i < answered; i++) {
         take_answer(submissions[i], reply->element[i + 1]);
+        submissions[i]->due_at_progress = taken + submissions[i]->reply.position;
         conflicts += submissions[i]->reply.status == STATUS_CONFLICT && *reply_text(reply->element[i + 1]) == '{';
     }
     if (conflicts)
         count_conflicts(request->queue, conflicts);
-    ((admit_callback *)request->done)(answered, reply ? reply_integer(reply_at(reply, 0)) : 0, request->context);
+    ((admit_callback *)request->done)(answered, progress, request->context);
 }
 
 void queue_admit(struct queue *queue, struct submission **submissions, int count, bool stop_when_busy,

@@ -11,10 +11,11 @@ struct submission {
     struct reply reply;
     char *reply_text; /* owns reply.stored, reply.error or reply.group */
     char made_id[MADE_ID_BYTES + 1];
+    int64_t due_at_progress; /* about how many entries workers will have answered with this one; 0 for a look-up */
 
     /* Its owner's. */
     GList link; /* for whichever list holds it */
-    int64_t wait_ms, deadline_ms;
+    int64_t wait_ms, deadline_ms, look_by_ms;
     bool is_answered;
     void *context;
 };

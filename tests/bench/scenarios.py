@@ -65,6 +65,8 @@ TRIALS = {
     "http-sold-out/nginx-lua": partial(fronts.nginx_lua, stock=0),
     "http-sold-out/nginx-return": fronts.nginx_return,
     "wait-1/orderq": partial(waits.orderq, connections=1),
+    "wait-20/orderq": partial(waits.orderq, connections=20),
+    "wait-20/in-memory": partial(waits.in_memory, connections=20),
     "wait-1/in-memory": partial(waits.in_memory, connections=1),
     "wait-200/orderq": partial(waits.orderq, connections=200),
     "wait-200/in-memory": partial(waits.in_memory, connections=200),

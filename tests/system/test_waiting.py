@@ -1,9 +1,11 @@
 """How those who wait for a decision are woken: by the bell, or else by the poll."""
 
 import concurrent.futures
+import json
 
 import pytest
 
+from buying import intents
 from servers import eventually
 from shop import intent
 
@@ -31,7 +33,7 @@ def test_a_ring_is_followed_by_a_look(shop, waiter):
     reply = waiter(shop.front(), "a")
     eventually(lambda: listeners(shop), what="the front listens")
     with shop.redis.monitor() as monitor:
-        ring = shop.redis.xadd(BELL, {"count": 1})
+        ring = shop.redis.xadd(BELL, {"answered": 1})
         eventually(lambda: monitor.next_command()["command"].endswith(f"{BELL} {ring}"), what="it has heard the ring",
                    interval=0)
         assert any(monitor.next_command()["command"] == "HMGET {orderq}:results a" for _ in range(30))
@@ -75,3 +77,26 @@ def test_a_queue_of_the_same_name_in_another_database_answers_nobody(shop, open_
     shop.add_goods(stock=0)
     shop.worker()
     assert reply.result()["status"] == "sold_out"
+
+
+def test_a_waiter_whose_turn_comes_early_is_answered_while_the_bell_rings_on(shop, waiter):
+    shop.add_goods()
+    shop.lpush(intents(100))
+    reply = waiter(shop.front(), "a")
+    decision = {**intent("a"), "status": "sold_out", "quantity": 1}
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        ringing = pool.submit(eventually, lambda: shop.redis.xadd(BELL, {"answered": 1}, maxlen=1) and reply.done(),
+                              10, "it is answered", interval=0.001)
+        eventually(lambda: shop.redis.xlen(BELL), what="the bell rings")
+        shop.redis.hset("{orderq}:results", "a", json.dumps(decision))
+        ringing.result()
+    assert reply.result() == decision
+
+
+def test_a_caller_who_follows_a_crowd_is_not_kept_waiting_for_it(shop, waiter):
+    shop.add_goods(stock=10)
+    front = shop.front()
+    crowd = [waiter(front, id) for id in "abcd"]
+    shop.worker()
+    assert [reply.result()["status"] for reply in crowd] == ["accepted"] * 4
+    assert front.post(intent("alone"), wait=25).json["status"] == "accepted"
