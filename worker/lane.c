@@ -291,7 +291,7 @@ static void on_handed_back(int64_t unused, void *context)
     struct lane *lane = context;
 
     drop_batch(lane);
-    lane->worker->pool->is_drained = false;
+    lane->worker->pool->is_drained = false; /* a batch is there to be taken over, so the next fetch must not wait */
     lane_enter(lane, lane->backs_off ? LANE_BACKING_OFF : LANE_FETCHING);
 }
 

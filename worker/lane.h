@@ -8,8 +8,9 @@
  *       │                      └───────┼───────── AWAITING_RETRY ◀────────┴─────────────────────┘
  *   BACKING_OFF ◀─ HANDING_BACK ◀──────┴─ paused, taken over, or any failure of PostgreSQL
  *
- * In place of FETCHING a lane may go to PICKING, for a batch of entries. That has no turn and no lease, so it ends in
- * PUTTING_DOWN, and upkeep tells Redis what becomes of it.
+ * A new batch passes over TAKING_TURN if this worker has all the older ones, and over READING_* if the last reading
+ * will do. In place of FETCHING a lane may go to PICKING, for a batch of entries. That has no turn and no lease, so it
+ * ends in PUTTING_DOWN, and upkeep tells Redis what becomes of it.
  *
  * If the process dies in any state, the batch's lease lapses and another lane settles it to the same decisions. */
 #pragma once

@@ -76,37 +76,48 @@ void pool_fetch(struct pool *pool, fetch_callback *done, struct lane *lane)
 
 bool pool_note_fetch(struct pool *pool, const struct fetch *fetch)
 {
-    bool is_spinning = fetch->outcome == FETCH_NO_WORK && pool->is_drained && !pool->may_block;
+    bool would_spin = fetch->outcome == FETCH_NO_WORK && pool->is_drained && !pool->may_block;
     bool has_answer = fetch->outcome == FETCH_MADE || fetch->outcome == FETCH_NO_WORK;
 
     pool->is_drained = has_answer && fetch->left_in_queue == 0 && !fetch->taken_over;
-    if (is_spinning)
+    if (would_spin)
         timer_start(pool->timer, POLL_MS);
-    return has_answer && !is_spinning;
+    return has_answer && !would_spin;
+}
+
+/* Two lanes may have it, if one has taken it over from the other. */
+static const struct batch *find_batch(const struct pool *pool, const char *name)
+{
+    FOR_EACH_LANE (lane, pool) {
+        if (lane->batch && g_str_equal(lane->batch->name, name))
+            return lane->batch;
+    }
+    return NULL;
 }
 
 bool pool_sum_demand(const struct pool *pool, struct batch *batch, const char *const *older)
 {
-    int found = 0;
+    for (; *older; older++) {
+        const struct batch *ahead = find_batch(pool, *older);
 
-    FOR_EACH_LANE (lane, pool) {
-        if (!lane->batch || !g_strv_contains(older, lane->batch->name))
-            continue;
-        FOR_EACH_SUPPLY (goods, &lane->batch->catalog) {
+        if (!ahead)
+            return false;
+        FOR_EACH_SUPPLY (goods, &ahead->catalog) {
             if (goods->wanted)
                 catalog_get(&batch->demand_ahead, false, goods->id)->wanted += goods->wanted;
         }
-        found++;
     }
-    batch_apply_demand(batch, found == batch->older_count);
-    return !batch->is_demand_unknown;
+    batch_apply_demand(batch, true);
+    return true;
 }
 
 void pool_mark_copies(const struct pool *pool, struct batch *batch, const char *const *older)
 {
-    FOR_EACH_LANE (lane, pool) {
-        if (lane->batch && g_strv_contains(older, lane->batch->name))
-            batch_mark_copies(batch, lane->batch);
+    for (; *older; older++) {
+        const struct batch *ahead = find_batch(pool, *older);
+
+        if (ahead)
+            batch_mark_copies(batch, ahead);
     }
 }
 

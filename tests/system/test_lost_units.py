@@ -157,3 +157,27 @@ def test_a_lease_far_in_the_future_has_lapsed(shop):
     shop.worker()
     shop.drain(timeout=15)
     assert shop.decisions() == {"first": "accepted", "second": "sold_out"}
+
+
+def test_a_batch_that_two_lanes_hold_does_not_stand_for_another_workers(shop):
+    shop.add_goods(stock=1)
+    shop.add_goods("hat")
+    shop.sql("CREATE TABLE public.slow AS SELECT unnest('{first,twice}'::text[]) AS id")
+    shop.add_trigger("INSERT", "WHILE NEW.intent_id IN (TABLE public.slow) LOOP PERFORM pg_sleep(0.01); END LOOP")
+
+    def push(each, place):
+        shop.lpush([each])
+        return eventually(lambda: shop.redis.lindex("{orderq}:line", place) or shop.result(each["id"]))
+
+    shop.worker(worker_lanes=1)
+    push(intent("first"), 0)
+    shop.worker()
+    batch = push(intent("twice", goods="hat"), 1)
+    shop.redis.hset(batch, mapping={"owner": "nobody", "lease": 0})
+    eventually(lambda: shop.redis.hget(batch, "owner") != "nobody", what="its worker takes it over from itself")
+    push(intent("later"), 2)
+    eventually(lambda: shop.result("later") or shop.redis.hget(shop.redis.lindex("{orderq}:line", -1), "demand"))
+
+    shop.sql("DELETE FROM public.slow")
+    shop.drain()
+    assert shop.decisions() == {"first": "accepted", "twice": "accepted", "later": "sold_out"}
