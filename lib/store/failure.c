@@ -34,7 +34,9 @@ static const struct {
     { "57014", .outcome = STORE_TOO_SLOW },
     { "08", .outcome = STORE_UNREACHABLE },
     { "57P", .outcome = STORE_UNREACHABLE },
-    { "25", .outcome = STORE_UNREACHABLE }, /* read-only: connect again, to find the writable host */
+    { "25", .outcome = STORE_UNREACHABLE },    /* read-only: connect again, to find the writable host */
+    { "26000", .outcome = STORE_UNREACHABLE }, /* the session's prepared statements are not those that we made */
+    { "42P05", .outcome = STORE_UNREACHABLE },
 };
 
 const char *error_field(const PGresult *error, int field)

@@ -3,6 +3,7 @@
 import pytest
 
 import faults
+from buying import decide
 from sale import RECOVERY_SECONDS, Sale
 from servers import Postgres, eventually
 from shop import intent
@@ -71,3 +72,10 @@ def test_an_outage_takes_a_few_log_lines(shop, server):
 
     assert 1 <= worker.log().removeprefix(worker_before).count("\n") <= 8
     assert sale.front.log().removeprefix(front_before).count("\n") <= 4
+
+
+def test_prepared_statements_that_a_session_has_lost_are_made_again(shop):
+    shop.add_goods()
+    shop.add_trigger("INSERT", "EXECUTE 'DEALLOCATE ALL'")
+    shop.worker(worker_lanes=1)
+    assert [decide(shop, [intent(id)])[0]["status"] for id in "abc"] == ["accepted"] * 3
