@@ -4,7 +4,7 @@
 #include "core/loop.h"
 
 #define POLL_MS 25                  /* while the bell is silent */
-#define LOOK_WITHIN_MS 250          /* in case a submission's turn comes sooner than the gate could tell */
+#define LOOK_WITHIN_MS 250          /* in case places have shifted, as when an operator removes entries */
 #define MISSES_FOR_A_MS_OF_REST 250 /* so that those far back in a long queue take little of Redis's time */
 
 static void answer(const struct awaiter *awaiter, struct submission *submission)
@@ -34,11 +34,11 @@ void awaiter_look_again(struct awaiter *awaiter)
         plan_look(awaiter);
 }
 
-static void on_ring(int64_t progress, void *context)
+static void on_ring(int64_t next_place, void *context)
 {
     struct awaiter *awaiter = context;
 
-    awaiter->progress = progress;
+    awaiter->next_place = next_place;
     awaiter_look_again(awaiter);
 }
 
@@ -73,12 +73,11 @@ static void look(evutil_socket_t unused, short what, void *context)
     int64_t now_ms = monotonic_ms();
 
     if (!awaiter->unseen) /* so this is the poll */
-        awaiter->progress = INT64_MAX;
+        awaiter->next_place = INT64_MAX;
     for (guint left = awaiter->waiting.length; left && awaiter->window_count < GATE_MAX_SUBMISSIONS; left--) {
         struct submission *submission = g_queue_pop_head_link(&awaiter->waiting)->data;
 
-        if (submission->due_at_progress <= awaiter->progress ||
-            now_ms >= MIN(submission->look_by_ms, submission->deadline_ms))
+        if (submission->place < awaiter->next_place || now_ms >= MIN(submission->look_by_ms, submission->deadline_ms))
             awaiter->window[awaiter->window_count++] = submission;
         else
             g_queue_push_tail_link(&awaiter->waiting, &submission->link);

@@ -16,9 +16,9 @@ struct awaiter {
     GQueue waiting;
     struct submission *window[GATE_MAX_SUBMISSIONS]; /* those being asked about */
     int window_count;
-    int unseen;       /* how many have not been considered since the last ring */
-    int64_t progress; /* as that told it */
-    int just_decided; /* waits that a decision has ended since the owner last cleared this */
+    int unseen;         /* how many have not been considered since the last ring */
+    int64_t next_place; /* as that told it */
+    int just_decided;   /* waits that a decision has ended since the owner last cleared this */
     int64_t rest_until_ms;
     bool is_stopped;
 };

@@ -53,8 +53,9 @@ if not count then
 end
 
 store_snapshots(at + 1)
+redis.call('XADD', bell, 'MAXLEN', 1, '*', 'next_place', redis.call('HGET', state, 'next_place') or 0)
 redis.call('LREM', line, 1, batch)
 redis.call('DEL', batch, chunks_of(batch))
-redis.call('XADD', bell, 'MAXLEN', 1, '*', 'answered', redis.call('HINCRBY', state, 'answered', count))
+redis.call('HINCRBY', state, 'answered', count)
 redis.call('HSET', stats, 'in_flight', count_in_flight())
 return now

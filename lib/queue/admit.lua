@@ -3,9 +3,9 @@
 -- ARGV    max_depth, waitlist, "stop" to answer nothing from the first intent that would be busy, and then for each of
 --         at most SLICE intents: id, fingerprint, buyer, items (a line of "units goods" each), and its JSON without the
 --         opening brace
--- Returns how many entries workers have ever answered and now hold, and then for each intent one of: its position in
---         the queue; a worker's reply to its id; or a status, which for a refusal is followed by lines with
---         the item (from 1) and any group. Redis takes several times as long to return a list.
+-- Returns how many entries workers have ever answered, with next_place; and then for each intent one of: its position in
+--         the queue, negated for a repeat, whose position is an old one; a worker's reply to its id; or a status, which
+--         for a refusal is followed by lines with the item (from 1) and any group. A list would take Redis much longer.
 local max_depth, spare_tickets, stops_when_busy = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3] == 'stop'
 local FIRST, FIELDS = 4, 5
 local full, now, depth = is_full(), now_ms(), redis.call('LLEN', queue)
@@ -13,8 +13,8 @@ local stamp = string.format('%d', now)
 local opening = '{"queued_at":' .. stamp .. ','
 
 -- It refuses only on a live worker's word, and only an id that is surely no winner's.
-local answered, vouched_at, recalled, history_on, outage_at =
-    unpack(redis.call('HMGET', state, 'answered', 'vouched_at', 'recalled', 'history_on', 'outage_at'))
+local answered, first_place, vouched_at, recalled, history_on, outage_at =
+    unpack(redis.call('HMGET', state, 'answered', 'next_place', 'vouched_at', 'recalled', 'history_on', 'outage_at'))
 local may_refuse, any_winners = is_recent(vouched_at, now) and recalled == 'all', redis.call('EXISTS', winners) == 1
 local has_failed_over -- asked only on the way to a refusal
 
@@ -160,7 +160,7 @@ for i = FIRST, #ARGV, FIELDS do
 end
 local decided, marked = redis.call('HMGET', results, unpack(ids)), redis.call('HMGET', waiting, unpack(ids))
 
-local answers = { { tonumber(answered or 0), tonumber(redis.call('HGET', stats, 'in_flight') or 0) } }
+local answers = { { tonumber(answered or 0), first_place or 0 } }
 local counts, new_marks, marks, payloads, pushed = {}, {}, {}, {}, 0
 for n, id in ipairs(ids) do
     local i = FIRST + (n - 1) * FIELDS
@@ -169,7 +169,7 @@ for n, id in ipairs(ids) do
     if mark and not answer then
         local position, fingerprint = read_mark(mark)
         if fingerprint == ARGV[i + 1] then
-            answer, counts.queued = position, 0 -- still a write, or WAIT would confirm nothing
+            answer, counts.queued = -position, 0 -- still a write, or WAIT would confirm nothing
         else
             answer, counted = 'conflict', 'conflict'
         end

@@ -25,7 +25,7 @@ static void on_read(const redisReply *reply, void *context)
     bell->is_listening = false;
     g_strlcpy(bell->last_ring, ring ? ring : BEFORE_ANY_RING, sizeof bell->last_ring);
     if (ring)
-        bell->on_ring(reply_integer(reply_field(reply_at(entry, 1), "answered")), bell->context);
+        bell->on_ring(reply_integer(reply_field(reply_at(entry, 1), "next_place")), bell->context);
     else if (!reply)
         bell->deaf_until_ms = monotonic_ms() + LISTEN_MS;
 }

@@ -1,4 +1,4 @@
-/* bell.h: word that a worker has stored decisions. It says how many but not whose, and may be missed while Redis is
+/* bell.h: word that a worker has stored decisions. It does not say whose, and may be missed while Redis is
  * away.
  *
  * The bell is a stream of one entry, read with a blocking call. Unlike a channel it belongs to one database number and
@@ -9,8 +9,8 @@
 
 struct bell;
 
-/* `progress` is how many entries workers have ever answered. */
-typedef void ring_callback(int64_t progress, void *context);
+/* Workers have taken every entry before `next_place`. */
+typedef void ring_callback(int64_t next_place, void *context);
 
 /* Has a connection of its own, made when it first listens. Borrows `queue`. Logs the cause and returns NULL if a secret
  * or certificate cannot be read. */

@@ -26,7 +26,7 @@ static struct reply repeat_decision(struct submission *submission, const redisRe
 static struct reply read_answer(struct submission *submission, const redisReply *answer)
 {
     if (answer->type == REDIS_REPLY_INTEGER)
-        return (struct reply){ .status = STATUS_QUEUED, .position = answer->integer };
+        return (struct reply){ .status = STATUS_QUEUED, .position = ABS(answer->integer) };
     if (*reply_text(answer) == '{')
         return repeat_decision(submission, answer);
 
@@ -63,11 +63,12 @@ static void on_admitted(const redisReply *reply, const struct request *request)
     struct submission **submissions = request->subject;
     int answered = reply ? (int)reply->elements - 1 : QUEUE_UNCONFIRMED, conflicts = 0;
     int64_t progress = reply ? reply_integer(reply_at(reply_at(reply, 0), 0)) : 0;
-    int64_t taken = reply ? progress + reply_integer(reply_at(reply_at(reply, 0), 1)) : 0;
+    int64_t first_place = reply ? reply_integer(reply_at(reply_at(reply, 0), 1)) : 0;
 
     for (int i = 0; i < answered; i++) {
         take_answer(submissions[i], reply->element[i + 1]);
-        submissions[i]->due_at_progress = taken + submissions[i]->reply.position;
+        submissions[i]->place =
+            reply->element[i + 1]->integer > 0 ? first_place + reply->element[i + 1]->integer - 1 : 0;
         conflicts += submissions[i]->reply.status == STATUS_CONFLICT && *reply_text(reply->element[i + 1]) == '{';
     }
     if (conflicts)

@@ -11,7 +11,7 @@ struct submission {
     struct reply reply;
     char *reply_text; /* owns reply.stored, reply.error or reply.group */
     char made_id[MADE_ID_BYTES + 1];
-    int64_t due_at_progress; /* about how many entries workers will have answered with this one; 0 for a look-up */
+    int64_t place; /* in the queue, which counts every entry that it has ever had; 0 if it is not known */
 
     /* Its owner's. */
     GList link; /* for whichever list holds it */

@@ -33,7 +33,7 @@ def test_a_ring_is_followed_by_a_look(shop, waiter):
     reply = waiter(shop.front(), "a")
     eventually(lambda: listeners(shop), what="the front listens")
     with shop.redis.monitor() as monitor:
-        ring = shop.redis.xadd(BELL, {"answered": 1})
+        ring = shop.redis.xadd(BELL, {"next_place": 1})
         eventually(lambda: monitor.next_command()["command"].endswith(f"{BELL} {ring}"), what="it has heard the ring",
                    interval=0)
         assert any(monitor.next_command()["command"] == "HMGET {orderq}:results a" for _ in range(30))
@@ -80,12 +80,11 @@ def test_a_queue_of_the_same_name_in_another_database_answers_nobody(shop, open_
 
 
 def test_a_waiter_whose_turn_comes_early_is_answered_while_the_bell_rings_on(shop, waiter):
-    shop.add_goods()
     shop.lpush(intents(100))
     reply = waiter(shop.front(), "a")
     decision = {**intent("a"), "status": "sold_out", "quantity": 1}
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        ringing = pool.submit(eventually, lambda: shop.redis.xadd(BELL, {"answered": 1}, maxlen=1) and reply.done(),
+        ringing = pool.submit(eventually, lambda: shop.redis.xadd(BELL, {"next_place": 1}, maxlen=1) and reply.done(),
                               10, "it is answered", interval=0.001)
         eventually(lambda: shop.redis.xlen(BELL), what="the bell rings")
         shop.redis.hset("{orderq}:results", "a", json.dumps(decision))
