@@ -62,16 +62,16 @@ CREATE TABLE orderq.draw_pages (
     entry_ids bigint[] NOT NULL
 );
 
--- Entries whose decision has changed, for their queue's workers to tell Redis. A row outlives its telling for a while,
--- in case a failover makes Redis forget.
+-- Entries whose decision has changed, for their queue's workers to tell Redis. A row stays until it is pruned, in case
+-- Redis goes back to before its telling.
 CREATE TABLE orderq.untold (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     queue      text NOT NULL,
     intent_ids text[] NOT NULL,
     told_in    bigint,                            -- which of Redis's histories; see lib/queue/history.lua
-    due_at     timestamptz NOT NULL DEFAULT now() -- to be told, or once it is, deleted
+    due_at     timestamptz NOT NULL DEFAULT now() -- to be told; or once it is, when that was
 );
-CREATE INDEX untold_by_time ON orderq.untold (queue, due_at);
+CREATE INDEX untold_by_time ON orderq.untold (queue, due_at) WHERE told_in IS NULL;
 CREATE INDEX untold_by_history ON orderq.untold (queue, told_in);
 
 -- Compressing random ids takes time and saves nothing.

@@ -2,7 +2,6 @@
 
 #include "core/clock.h"
 #include "core/loop.h"
-#include "queue/upkeep.h"
 #include "worker/pool.h"
 #include "worker/upkeep.h"
 
@@ -22,7 +21,7 @@ static void on_told(int64_t is_bound, void *context)
 
 static void tell(struct list_chores *chores)
 {
-    chores->telling = (struct telling){ chores->untold.decided, chores->history, NULL };
+    chores->telling = (struct telling){ chores->untold.decided, &chores->progress->history, NULL };
     queue_tell(chores->worker->queue, &chores->telling, on_told, chores);
 }
 
@@ -38,8 +37,8 @@ static void on_untold(enum store_outcome outcome, void *context)
 
 static void read_untold(struct list_chores *chores)
 {
-    store_next_untold(chores->store, chores->worker->config->queue.name, chores->history->id, &chores->untold,
-                      on_untold, chores);
+    store_next_untold(chores->store, chores->worker->config->queue.name, chores->progress->history.id,
+                      chores->progress->told_until_us, &chores->untold, on_untold, chores);
 }
 
 static void on_cut_off(int64_t unused, void *context)
@@ -49,12 +48,15 @@ static void on_cut_off(int64_t unused, void *context)
 
     if (work->has_standby_work || (work->turn.is_ours && (work->has_draw_work || work->turn.ready.draw_at_ms)))
         pool_want_entries(chores->worker->pool, work->turn);
-    if (chores->untold.decided) /* from a round that ran out of time */
+    if (chores->untold.decided) { /* from a round that ran out of time */
         tell(chores);
-    else if (work->has_untold)
+    } else if (work->has_untold) {
         read_untold(chores);
-    else
+    } else {
+        chores->progress->all_told_in = chores->progress->history.id;
+        chores->progress->told_until_us = chores->began_at_us;
         chores->done(STORE_DONE, chores->context);
+    }
 }
 
 static void on_draw_time(evutil_socket_t unused, short what, void *upkeep)
@@ -84,10 +86,11 @@ static void on_work_found(enum store_outcome outcome, void *context)
         on_cut_off(0, chores);
 }
 
-void list_chores_run(struct list_chores *chores, int64_t until_ms)
+void list_chores_run(struct list_chores *chores, int64_t began_at_us, int64_t until_ms)
 {
+    chores->began_at_us = began_at_us;
     chores->until_ms = until_ms;
-    store_find_list_work(chores->store, chores->worker->config->queue.name, chores->history->id, &chores->work,
+    store_find_list_work(chores->store, chores->worker->config->queue.name, chores->progress->history.id, &chores->work,
                          on_work_found, chores);
 }
 

@@ -294,7 +294,7 @@ static void begin(struct upkeep *upkeep, enum chore chore)
         queue_publish(worker->queue, &upkeep->progress, &upkeep->changes, on_published, upkeep);
         break;
     case CHORE_TEND_LISTS:
-        list_chores_run(&upkeep->lists, upkeep->round_ends_ms);
+        list_chores_run(&upkeep->lists, upkeep->changes.read_at_us, upkeep->round_ends_ms);
         break;
     case CHORE_STOP_CLOCK:
         store_note_stoppages(upkeep->store, worker->config->queue.name, &upkeep->progress.stoppages, on_clock_stopped,
@@ -346,8 +346,7 @@ struct upkeep *upkeep_new(struct worker *worker)
     upkeep->expiry_size = EXPIRY_STEP_WHOLE;
     upkeep->winners.intent_ids = g_ptr_array_new_with_free_func(g_free);
     changes_init(&upkeep->changes);
-    upkeep->lists =
-        (struct list_chores){ worker, store, &upkeep->progress.history, on_lists_tended, .context = upkeep };
+    upkeep->lists = (struct list_chores){ worker, store, &upkeep->progress, on_lists_tended, .context = upkeep };
     upkeep->timer = evtimer_new(worker->loop, on_timer, upkeep);
     timer_start(upkeep->timer, 0);
     return upkeep;

@@ -1,11 +1,12 @@
 #!lua flags=allow-oom
 -- Starts a worker's round of upkeep: it tells what Redis may not know, and learns how far the gate has got.
 --
--- ARGV    the database; what follow_history takes; the pause as the worker last saw it; and how long ago each of its
---         sightings of PostgreSQL (down, up and full) began and ended, or ''
+-- ARGV    the database; what follow_history takes; the pause as the worker last saw it; how long ago each of its
+--         sightings of PostgreSQL (down, up and full) began and ended, or ''; and a history in which it found nothing
+--         untold, and when
 -- Returns nil if the queue is bound to another database; or what follow_history returns, epoch, bookmark, the order id
---         after which winners are to be recalled now or nil, list_stoppages, and 1 if another worker has reached
---         PostgreSQL while this one could not
+--         after which winners are to be recalled now or nil, list_stoppages, 1 if another worker has reached
+--         PostgreSQL while this one could not, and told_until
 local SHORTEST_OUTAGE_MS = 1000 -- anything less may be the gap between two probes that succeeded
 
 if not serves(ARGV[1]) then
@@ -13,6 +14,9 @@ if not serves(ARGV[1]) then
 end
 local history, token = follow_history(ARGV[2], ARGV[3] == 'new')
 local now = now_ms()
+if ARGV[11] == history then
+    redis.call('HSET', state, 'told_until', ARGV[12])
+end
 
 -- Redis may have lost the pause whose end PostgreSQL is waiting for.
 if ARGV[4] ~= '' then
@@ -61,6 +65,7 @@ if full then
 end
 
 local is_cut_off = down and not up and reached_at - down.began >= SHORTEST_OUTAGE_MS
-local epoch, bookmark, recalled = unpack(redis.call('HMGET', state, 'epoch', 'bookmark', 'recalled'))
+local epoch, bookmark, recalled, told_until =
+    unpack(redis.call('HMGET', state, 'epoch', 'bookmark', 'recalled', 'told_until'))
 local recall_after = recalled ~= 'all' and not awaits_worker() and (recalled or 0)
-return { history, token, epoch, bookmark, recall_after, list_stoppages(now), is_cut_off and 1 or 0 }
+return { history, token, epoch, bookmark, recall_after, list_stoppages(now), is_cut_off and 1 or 0, told_until }

@@ -5,7 +5,7 @@ local queue = string.sub(prefix, 2, -3)      -- list: intents, oldest on the rig
 local stats = prefix .. 'stats'              -- hash: a counter per status, and in_flight
 local results = prefix .. 'results'          -- hash: id -> a worker's reply
 local dead = prefix .. 'dead'                -- stream: payload, reason, intent_id, place
-local bell = prefix .. 'bell'                -- stream: one entry with `answered`, renewed with each acknowledgement
+local bell = prefix .. 'bell'                -- stream: one entry with next_place, renewed with each acknowledgement
 local line = prefix .. 'line'                -- list: the keys of unacknowledged batches, oldest first
 local waiting = prefix .. 'waiting'          -- hash: id -> a mark, for what the gate let in
 local rejected = prefix .. 'rejected'        -- hash: id -> reply, briefly, for such an intent that became a dead letter
@@ -31,6 +31,7 @@ local state = prefix .. 'state'              -- hash of single values:
 --   recalled            the order id up to which `winners` has been rebuilt, or "all"
 --   next_place          the place of the queue's oldest entry
 --   answered            entries, ever; with rate, sampled and sampled_at
+--   told_until          when, on PostgreSQL's clock, a worker last found no entry's decision untold
 --   history             when it began, in microseconds; with history_on and step. See history.lua.
 --   server, served_at   the worker that decides drawn entries
 --   moved_at            when workers last saw the queue moving, empty or paused

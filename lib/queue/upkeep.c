@@ -43,6 +43,7 @@ static void on_checked_in(const redisReply *reply, const struct request *request
             .recalled = reply_integer(recalled),
             .stoppages = reply_stoppages(reply_at(reply, 5)),
             .is_cut_off = reply_integer(reply_at(reply, 6)),
+            .told_until_us = reply_integer(reply_at(reply, 7)),
         };
     }
     ((queue_count_callback *)request->done)(reply ? is_bound : QUEUE_UNCONFIRMED, request->context);
@@ -70,6 +71,8 @@ void queue_check_in(struct queue *queue, const struct sightings *seen, struct ga
     command_add_period(command, seen->down, now_ms);
     command_add_period(command, seen->up, now_ms);
     command_add_period(command, seen->full, now_ms);
+    command_add_integer(command, progress->all_told_in);
+    command_add_integer(command, progress->told_until_us);
     request_send(queue, command, (struct request){ on_checked_in, AS_ANY(done), context, .subject = progress });
 }
 

@@ -27,7 +27,9 @@ struct gate_progress {
     bool wants_winners;
     int64_t recalled; /* the order id after which it does */
     struct stoppages stoppages;
-    bool is_cut_off; /* another worker has reached PostgreSQL while this one could not */
+    bool is_cut_off;       /* another worker has reached PostgreSQL while this one could not */
+    int64_t told_until_us; /* on PostgreSQL's clock: Redis has the entries' decisions from before; or 0 */
+    int64_t all_told_in;   /* the caller's, if it moves that on: the history in which it found none untold */
 };
 void gate_progress_clear(struct gate_progress *progress);
 

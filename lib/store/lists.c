@@ -148,13 +148,14 @@ static enum store_outcome take_untold(const struct rows *rows, const struct stor
     return STORE_DONE;
 }
 
-void store_next_untold(struct store *store, const char *queue_name, int64_t history, struct untold *untold,
-                       store_callback *done, void *context)
+void store_next_untold(struct store *store, const char *queue_name, int64_t history, int64_t told_until_us,
+                       struct untold *untold, store_callback *done, void *context)
 {
     struct query *query = query_new(next_untold_sql);
 
     query_add_text(query, queue_name);
     query_add_integer(query, history);
+    query_add_integer(query, told_until_us);
     struct array *told = query_add_array(query, OF_BIGINT);
     for (guint i = 0; untold->ids && i < untold->ids->len; i++)
         array_add_bigint(told, g_array_index(untold->ids, int64_t, i));

@@ -40,9 +40,10 @@ struct untold {
 };
 void untold_clear(struct untold *untold);
 
-/* Notes that `untold`, if it has any, was told in that history of Redis's, and replaces it with the next. */
-void store_next_untold(struct store *store, const char *queue_name, int64_t history, struct untold *untold,
-                       store_callback *done, void *context);
+/* Notes that `untold`, if it has any, was told in that history of Redis's, and replaces it with the next. Of what
+ * was told in other histories, Redis has all from before `told_until_us`. */
+void store_next_untold(struct store *store, const char *queue_name, int64_t history, int64_t told_until_us,
+                       struct untold *untold, store_callback *done, void *context);
 
 /* For this folder: what SQL calls each source. */
 extern const char *const source_names[];

@@ -29,7 +29,7 @@ BEGIN
     SELECT ceil(extract(epoch FROM min(draw_at) - now()) * 1000) INTO next_draw_in_ms
     FROM orderq.draw_secrets WHERE draw_at > now() AND draw_at < now() + interval '2 s';
 
-    has_untold := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND due_at <= now())
+    has_untold := EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND due_at <= now() AND told_in IS NULL)
                   OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND told_in < history)
                   OR EXISTS (SELECT FROM orderq.untold WHERE queue = of_queue AND told_in > history);
 END $$;

@@ -1,5 +1,7 @@
 """Draws and standby lists stay fair through locks, slow writes, late workers and second queues."""
 
+import json
+
 import psycopg
 import pytest
 
@@ -101,6 +103,31 @@ def test_a_promoted_replica_is_told_what_it_missed_by_a_worker_that_never_saw_th
 
     shop.worker(redis_url=replica.url)
     eventually(lambda: statuses(decide(shop, intents(1), redis_url=replica.url)) == ["accepted"], what="it is told")
+
+
+def test_an_old_backup_of_redis_is_told_what_came_after_it_and_no_more(shop):
+    shop.add_goods(stock=0, standby=2)
+    worker = shop.worker()
+    decide(shop, intents(2), status=0)
+    backup = shop.result("a1")
+    for id in "a0", "a1":
+        withdraw(shop, id)
+        await_statuses(shop, **{id: "withdrawn"})
+    all_told = "SELECT bool_and(told_in IS NOT NULL AND due_at < to_timestamp(%s / 1e6)) FROM orderq.untold"
+    eventually(lambda: shop.value(all_told, int(shop.redis.hget("{orderq}:state", "told_until") or 0)))
+    worker.stop()
+
+    # Three days ago a0 was told, and then trimmed; two days ago came the backup; and one day ago a1 was told.
+    shop.sql("""UPDATE orderq.untold
+                SET due_at = due_at - interval '1 day' * CASE WHEN 'a0' = ANY (intent_ids) THEN 3 ELSE 1 END""")
+    shop.redis.hincrby("{orderq}:state", "told_until", -2 * 24 * 3600 * 10**6)
+    shop.redis.hset("{orderq}:state", "history_on", "an earlier server")
+    shop.redis.hset("{orderq}:results", "a1", json.dumps(backup))
+    shop.redis.hdel("{orderq}:results", "a0")
+
+    shop.worker()
+    await_statuses(shop, a1="withdrawn")
+    assert shop.result("a0") is None
 
 
 def test_telling_again_counts_and_publishes_nothing(open_shop, started):

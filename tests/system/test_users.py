@@ -217,12 +217,12 @@ def test_a_decision_that_a_worker_was_about_to_tell_is_told_again(shop):
     shop.sql("SELECT orderq.cancel(id) FROM orderq.orders")
     assert shop.daemons[0].stop() == 0
     shop.sql("SELECT orderq.withdraw('entry')")
-    handed_out = shop.value("SELECT ids FROM orderq.next_untold('orderq', 0, '{}')")
+    handed_out = shop.value("SELECT ids FROM orderq.next_untold('orderq', 0, 0, '{}')")
     read_before = json.dumps({**shop.result("entry"), "status": "withdrawn"})
 
     erase(shop)
     shop.redis.hset("{orderq}:results", "entry", read_before)
-    shop.sql("SELECT orderq.next_untold('orderq', 0, %s::bigint[])", handed_out)
+    shop.sql("SELECT orderq.next_untold('orderq', 0, 0, %s::bigint[])", handed_out)
     shop.worker()
     eventually(lambda: not keys_naming_her(shop))
     assert shop.result("entry")["status"] == "withdrawn"
