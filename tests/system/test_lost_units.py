@@ -165,18 +165,20 @@ def test_a_batch_that_two_lanes_hold_does_not_stand_for_another_workers(shop):
     shop.sql("CREATE TABLE public.slow AS SELECT unnest('{first,twice}'::text[]) AS id")
     shop.add_trigger("INSERT", "WHILE NEW.intent_id IN (TABLE public.slow) LOOP PERFORM pg_sleep(0.01); END LOOP")
 
-    def push(each, place):
-        shop.lpush([each])
-        return eventually(lambda: shop.redis.lindex("{orderq}:line", place) or shop.result(each["id"]))
+    def await_batch(place):
+        return eventually(lambda: shop.redis.lindex("{orderq}:line", place))
 
-    shop.worker(worker_lanes=1)
-    push(intent("first"), 0)
+    shop.lpush([intent("first"), intent("twice", goods="hat")])
+    shop.worker(worker_lanes=1, worker_batch_size=1)
+    await_batch(0)
     shop.worker()
-    batch = push(intent("twice", goods="hat"), 1)
+    batch = await_batch(1)
+    eventually(lambda: shop.value("SELECT count(*) = 2 FROM pg_stat_activity WHERE datname = current_database() "
+                                  "AND wait_event = 'PgSleep'"), what="both are being written")
     shop.redis.hset(batch, mapping={"owner": "nobody", "lease": 0})
     eventually(lambda: shop.redis.hget(batch, "owner") != "nobody", what="its worker takes it over from itself")
-    push(intent("later"), 2)
-    eventually(lambda: shop.result("later") or shop.redis.hget(shop.redis.lindex("{orderq}:line", -1), "demand"))
+    shop.lpush([intent("later")])
+    throughout(1, lambda: "later" not in shop.winners(), "the later buyer does not win")
 
     shop.sql("DELETE FROM public.slow")
     shop.drain()
