@@ -56,7 +56,7 @@ local known_goods = cache(function(id)
         goods.limit = group.limit and math.min(group.limit, goods.limit or group.limit) or goods.limit
     end
     goods.id, goods.tickets, goods.taken_now = id, available + (goods.places or 0) + spare_tickets, 0
-    if goods.takes_entries then -- tickets would give a draw to the fastest; a buyer needs only one entry
+    if goods.is_draw_open then -- tickets would give a draw to the fastest; a buyer needs only one entry
         goods.tickets, goods.limit = math.huge, goods.limit or 1
     end
     goods.taken = tonumber(redis.call('HGET', tickets, id) or 0)
@@ -72,13 +72,13 @@ local function find_refusal(items)
     end
     for n, item in ipairs(items) do
         local goods = item.goods
-        if not goods.on_sale or (goods.takes_entries and #items > 1)
+        if not goods.on_sale or (goods.is_draw_open and #items > 1)
             or now < (goods.starts_at or now) or now >= (goods.ends_at or math.huge) then
             return { 'not_on_sale', n }
         end
     end
     for _, item in ipairs(items) do
-        if item.goods.currency ~= items[1].goods.currency or item.goods.takes_entries then
+        if item.goods.currency ~= items[1].goods.currency or item.goods.is_draw_open then
             return nil
         end
     end

@@ -33,7 +33,7 @@ static void append_offer(GString *out, const struct offer *offer)
     append_number(out, ",\"draw_at\":", offer->draw.at_ms, NO_TIME);
     append_text(out, ",\"seed_hash\":", offer->draw.seed_hash);
     append_text(out, ",\"seed\":", offer->draw.seed);
-    text_append(out, offer->draw.is_open ? ",\"takes_entries\":true" : "");
+    text_append(out, offer->draw.is_open ? ",\"is_draw_open\":true" : "");
     for (int i = 0; i < offer->group_count; i++) {
         text_append(out, i ? "," : ",\"groups\":[");
         text_append_json(out, offer->groups[i]->id);

@@ -12,8 +12,7 @@ BEGIN
         INSERT INTO orderq.queues VALUES (of_queue, now()) ON CONFLICT (name) DO UPDATE SET seen_at = now();
     END IF;
 
-    SELECT bool_or(orderq.has_standby_turn(goods) OR standing_by > 0 AND now() >= ends_at),
-           bool_or(orderq.has_drawn_entries(goods))
+    SELECT bool_or(orderq.is_list_due(goods)), bool_or(orderq.has_drawn_entries(goods))
     INTO has_standby_work, has_draw_work FROM orderq.goods WHERE entered > 0 OR standing_by > 0;
 
     SELECT has_draw_work OR bool_or(is_made), array_agg(orderq.unix_ms(draw_at)) FILTER (WHERE NOT is_made),

@@ -1,10 +1,10 @@
--- The goods whose standby list has a turn or has ended. One that someone keeps locked is passed over, and with it those
--- that are served as one with it.
+-- The goods whose standby list is due. One that someone keeps locked is passed over, and with it those that are
+-- served as one with it.
 CREATE FUNCTION orderq.find_servable_lists() RETURNS text[]
 LANGUAGE sql AS $$
     WITH RECURSIVE due AS (
         SELECT id, groups FROM orderq.goods
-        WHERE (entered > 0 OR standing_by > 0) AND (orderq.has_standby_turn(goods) OR standing_by > 0 AND now() >= ends_at)
+        WHERE (entered > 0 OR standing_by > 0) AND orderq.is_list_due(goods)
     ), held AS (
         SELECT due.* FROM due JOIN unnest(orderq.find_held_goods(ARRAY(SELECT id FROM due))) AS locked (id) USING (id)
         UNION

@@ -11,7 +11,7 @@ BEGIN
         SELECT json_build_object('goods_id', id, 'queue', queue) INTO waiting
         FROM (SELECT id FROM orderq.goods
               WHERE (entered > 0 OR standing_by > 0)
-                AND (orderq.has_drawn_entries(goods) OR orderq.has_standby_turn(goods) OR standing_by > 0 AND now() >= ends_at)
+                AND (orderq.has_drawn_entries(goods) OR orderq.is_list_due(goods))
               OFFSET 0) AS due,
              LATERAL (SELECT queue FROM orderq.entries WHERE goods_id = due.id ORDER BY user_id LIMIT 1) AS entry
         WHERE NOT orderq.is_paused(queue) ORDER BY id LIMIT 1;
