@@ -58,7 +58,7 @@ CREATE TABLE orderq.late_units (
 -- Drawn entries, in the order in which they are to be decided.
 CREATE TABLE orderq.draw_pages (
     number    bigint PRIMARY KEY,
-    queue     text NOT NULL,
+    draw_at   timestamptz, -- null if they are in the order that they came
     entry_ids bigint[] NOT NULL
 );
 

@@ -229,6 +229,8 @@ static void on_written(enum store_outcome outcome, void *context)
             decide_and_write(lane);
         break;
     case STORE_LISTS_FIRST:
+        if (lane->failures >= LOCK_TRIES_BEFORE_LOGGING)
+            worker_report_failure(lane->worker, lane->store, outcome);
         give_way_to_entries(lane);
         break;
     case STORE_ALREADY_DECIDED:

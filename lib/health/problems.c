@@ -189,8 +189,8 @@ static char *draw_overdue(const struct symptoms *seen, const struct problem_kind
 
     if (!draw)
         return NULL;
-    return g_strdup_printf("The draw at %s is %" PRId64 " s late, with %" PRId64 " entered. It is made once a worker "
-                           "of the queue %s has decided what was queued by then.",
+    return g_strdup_printf("The draw at %s is %" PRId64 " s late, with %" PRId64 " entered in it or behind it. "
+                           "It is made once a worker of the queue %s has decided what was queued by then.",
                            member_text(draw, "draw_at"), member_integer(draw, "late_s"),
                            member_integer(draw, "entered"), member_text(draw, "queue"));
 }

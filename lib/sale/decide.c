@@ -170,12 +170,25 @@ static struct reply judge_entry(struct batch *batch, const struct intent *intent
     return (struct reply){ .status = STATUS_STANDBY, .position = goods->offer.standing_by + goods->joined + 1 };
 }
 
-/* The first claim on a capacity that is kept for a draw's entries, if the intent is late for that draw. */
+static const struct draw *keeping_draw(const struct supply *group)
+{
+    return group->offer.draw.is_open || !group->awaited ? &group->offer.draw : group->awaited_draw;
+}
+
+/* The units that the intent must leave for entries, because it is late for their draw. */
+static int64_t units_kept(const struct batch *batch, const struct queued_intent *queued, const struct supply *supply)
+{
+    return supply->is_group && is_late(batch, queued, keeping_draw(supply)) ? supply->kept + supply->awaited : 0;
+}
+
+/* The first claim that could be met only from those. */
 static const struct claim *find_kept_claim(const struct batch *batch, const struct queued_intent *queued,
                                            struct claims *claims)
 {
     FOR_EACH_CLAIM (claim, claims) {
-        if (claim->supply->is_group && is_late(batch, queued, &claim->supply->offer.draw))
+        int64_t kept = units_kept(batch, queued, claim->supply);
+
+        if (kept && claim->supply->units_left - claim->supply->taken - claim->units < kept)
             return claim;
     }
     return NULL;
@@ -203,21 +216,24 @@ static struct reply judge(struct batch *batch, const struct queued_intent *queue
 
     /* Last, so that it never contradicts the gate, which knows nothing of it. */
     const struct claim *kept = is_for_draw ? NULL : find_kept_claim(batch, queued, claims);
-    if (kept && !may_enter(batch, intent, &kept->supply->offer.draw))
+    if (kept && !may_enter(batch, intent, keeping_draw(kept->supply)))
         return refuse(STATUS_NOT_ON_SALE, kept->item, kept->item->goods);
     if (is_for_draw || kept || !fits)
         return judge_entry(batch, intent, is_for_draw || kept);
     return (struct reply){ .status = STATUS_ACCEPTED, .currency = intent->items->goods->offer.currency };
 }
 
-static void take_units(const struct intent *intent, struct claims *claims)
+static void take_units(const struct batch *batch, struct queued_intent *queued, struct claims *claims)
 {
     FOR_EACH_CLAIM (claim, claims) {
-        claim->supply->taken += claim->units;
+        struct supply *supply = claim->supply;
+
+        supply->taken += claim->units;
+        supply->needed = MAX(supply->needed, supply->taken + units_kept(batch, queued, supply));
         if (claim->holding)
             claim->holding->taken += claim->units;
     }
-    FOR_EACH_ITEM (item, intent)
+    FOR_EACH_ITEM (item, &queued->intent)
         item->price = item->goods->offer.price;
 }
 
@@ -225,6 +241,15 @@ static void note_needs(struct claims *claims)
 {
     FOR_EACH_CLAIM (claim, claims)
         claim->supply->needed = MAX(claim->supply->needed, claim->supply->taken + claim->units);
+}
+
+/* So that nobody later in the batch overtakes a latecomer, in any of its groups. */
+static void await_units(struct claims *claims, const struct draw *draw)
+{
+    FOR_EACH_CLAIM (claim, claims) {
+        claim->supply->awaited += claim->units;
+        claim->supply->awaited_draw = draw;
+    }
 }
 
 static void take_entry(struct batch *batch, const struct intent *intent, enum status status)
@@ -253,8 +278,10 @@ static bool decide_next(struct batch *batch, struct queued_intent *queued)
         reply = (struct reply){ .status = STATUS_WITHDRAWN, .error = queued->rejection }; /* an entry needs an end */
     }
 
+    if (reply.status == STATUS_ENTERED && !queued->intent.items->goods->offer.draw.is_open)
+        await_units(&claims, keeping_draw(find_kept_claim(batch, queued, &claims)->supply));
     if (reply.status == STATUS_ACCEPTED)
-        take_units(&queued->intent, &claims);
+        take_units(batch, queued, &claims);
     else if (status_is_open(reply.status))
         take_entry(batch, &queued->intent, reply.status);
     else if (reply.status == STATUS_PRICE_CHANGED)
@@ -277,7 +304,7 @@ static void forget_uncommitted(struct batch *batch)
             decision->reply.intent = NULL;
     }
     FOR_EACH_SUPPLY (supply, &batch->catalog)
-        supply->taken = supply->needed = supply->joined = 0;
+        supply->taken = supply->needed = supply->joined = supply->awaited = 0;
     g_hash_table_foreach(batch->holdings, forget_taken, NULL);
 }
 
@@ -315,9 +342,7 @@ bool spares_those_ahead(const struct batch *batch)
     bool has_draw = false;
 
     FOR_EACH_SUPPLY (supply, &batch->catalog) {
-        int64_t units = MAX(supply->taken, supply->needed);
-
-        if (units && (batch->is_demand_unknown || supply->units_left - units < supply->ahead))
+        if (supply->needed && (batch->is_demand_unknown || supply->units_left - supply->needed < supply->ahead))
             return false;
         if (batch->older_count && supply->joined)
             return false;

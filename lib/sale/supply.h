@@ -15,7 +15,7 @@ struct draw {
     bool is_open;      /* not yet finished: it takes entries, if only behind all the others */
 };
 
-/* What a goods has. A group has only `draw`: the earliest for whose entries its capacity is kept, if that is open. */
+/* What a goods has. A group has only `draw`: the earliest that keeps some of its capacity, if that is open. */
 struct offer {
     bool on_sale;
     int64_t starts_at_ms, ends_at_ms; /* or NO_TIME; the end is exclusive */
@@ -39,6 +39,7 @@ struct supply {
     int64_t rules_digest;    /* of all but the units, by which a write notices a change */
     int64_t revision;        /* the higher of two is the newer; a group's rules_digest counts first */
     struct offer offer;
+    int64_t kept;        /* of a group's units, the most that entries in or behind its draw could take */
     const char *members; /* a group's goods, a line each, if they were asked for */
 
     /* In units. */
@@ -46,10 +47,14 @@ struct supply {
     int64_t ahead;  /* asked for by older batches */
     int64_t taken;  /* by decisions that are not yet committed */
 
-    int64_t needed;    /* for such a decision to be price_changed rather than sold_out */
+    int64_t needed;    /* for such decisions to stand: what they take, and what they count on being left */
     int64_t joined;    /* places on standby, taken by such decisions */
     int64_t picked_at; /* the units that a goods had available when the batch was picked from its standby list */
     int position;      /* in the latest write's list of goods */
+
+    /* The units that latecomers' uncommitted entries ask for, and the draw that they are behind. */
+    int64_t awaited;
+    const struct draw *awaited_draw;
 };
 
 /* The least that a goods and its groups have left. */

@@ -30,6 +30,7 @@ enum supply_column {
     DRAW_QUEUE,
     IS_DRAW_OPEN,
     AHEAD,
+    KEPT,
     MEMBERS,
     PAGE_EPOCH,
     AFTER_GOODS,
@@ -102,6 +103,7 @@ static void take_supply(struct catalog *catalog, const struct rows *rows, int ro
     if (supply->is_group) {
         supply->offer.draw = draw;
         supply->ahead = rows_integer(rows, row, AHEAD, 0);
+        supply->kept = rows_integer(rows, row, KEPT, 0);
         supply->members = copy_text(catalog, rows, row, MEMBERS);
         return;
     }
@@ -132,11 +134,12 @@ static enum store_outcome take_supplies(const struct rows *rows, const struct st
 
 void store_read_supplies(struct store *store, struct batch *batch, store_callback *done, void *context)
 {
-    struct query *query = query_new_frequent("SELECT * FROM orderq.read_supplies($1, '{}', $2, $3, $4)");
+    struct query *query = query_new_frequent("SELECT * FROM orderq.read_supplies($1, '{}', $2, $3, $4, $5)");
     struct array *ids = query_add_array(query, OF_TEXT);
     struct array *ahead_goods = query_add_array(query, OF_TEXT), *ahead_units = query_add_array(query, OF_BIGINT);
 
     query_add_text(query, batch->source == SOURCE_QUEUE ? batch->queue_name : NULL);
+    query_add_integer(query, batch->now_ms);
     FOR_EACH_SUPPLY (supply, &batch->catalog) {
         if (!supply->is_group)
             array_add_text(ids, supply->id);

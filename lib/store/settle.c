@@ -214,7 +214,7 @@ static void add_group_claims(struct query *query, const struct batch *batch)
         if (!group->taken || !group->is_group)
             continue;
         array_add_text(ids, group->id);
-        array_add_bigint(ahead, group->ahead);
+        array_add_bigint(ahead, group->ahead + (group->needed - group->taken));
         array_add_bigint(revisions, group->rules_digest);
     }
 }

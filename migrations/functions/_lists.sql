@@ -24,7 +24,8 @@ CREATE TYPE orderq.entry_list AS (
     quantities integer[], places bigint[], queued_at timestamptz[], payloads text[] -- only of those that it opens
 );
 
--- The units that the orders take, those that must be left for older batches, and what was read of each goods or group.
+-- The units that the orders take, those that must be left for older batches and for entries, and what was read of
+-- each goods or group.
 CREATE TYPE orderq.goods_claims AS (
     ids text[], units bigint[], ahead bigint[], rules_digests bigint[],
     prices text[], currencies text[], pay_within interval[]

@@ -11,19 +11,18 @@ BEGIN
     IF NOT pg_try_advisory_xact_lock(hashtext('orderq.advance_draws')) THEN
         RETURN;
     END IF;
-    IF NOT EXISTS (SELECT FROM orderq.draw_pages WHERE queue = of_queue) THEN
-        -- The entries behind a draw are for its queue to decide, and any others for their own.
+    IF NOT EXISTS (SELECT FROM orderq.pages_for(of_queue)) THEN
+        -- The entries behind a draw are for its queue to line up, and any others for any queue.
         PERFORM orderq.line_up(of_queue, array_agg(id), NULL, NULL) FROM orderq.goods
         WHERE (entered > 0 OR standing_by > 0) AND orderq.has_drawn_entries(goods)
-          AND coalesce((SELECT bool_and(queue = of_queue) FROM orderq.draws_ahead(goods)),
-                       (SELECT queue = of_queue FROM orderq.entries WHERE goods_id = goods.id AND NOT is_standby LIMIT 1))
+          AND NOT EXISTS (SELECT FROM orderq.draws_ahead(goods) WHERE queue <> of_queue)
         HAVING count(*) > 0;
 
         -- A flood of latecomers would keep a draw open for ever, so with few left, the next ones wait for them instead.
         WITH finished AS (
             UPDATE orderq.draw_secrets SET is_finished = true
             WHERE is_made AND NOT is_finished AND queue = of_queue
-              AND (SELECT count(*) FROM orderq.draw_pages WHERE queue = of_queue) <= 1
+              AND (SELECT count(*) FROM orderq.pages_for(of_queue)) <= 1
             RETURNING draw_at)
         SELECT array_agg(draw_at) INTO changed FROM finished;
     END IF;

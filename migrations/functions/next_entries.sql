@@ -1,5 +1,5 @@
 -- The payloads of the next entries to decide, up to about a megabyte. A standby entry has the units that it was picked
--- by. Only the one worker that `serves_draws` for the queue gets drawn entries, lest all do the same work.
+-- by. Only the one worker of a queue that `serves_draws` gets drawn entries, lest all do the same work.
 CREATE FUNCTION orderq.next_entries(of_queue text, serves_draws boolean, draw_at_ms bigint, cutoff bigint)
 RETURNS TABLE (source text, payload text, available bigint)
 LANGUAGE plpgsql SECURITY DEFINER

@@ -21,7 +21,7 @@ CREATE OR REPLACE TRIGGER join_groups AFTER INSERT ON orderq.goods
     FOR EACH ROW WHEN (NEW.groups <> '{}') EXECUTE FUNCTION orderq.note_membership();
 CREATE OR REPLACE TRIGGER change_groups AFTER UPDATE OF id, groups ON orderq.goods
     FOR EACH ROW WHEN ((OLD.id, OLD.groups) <> (NEW.id, NEW.groups)) EXECUTE FUNCTION orderq.note_membership();
--- So too for the writes that rest on a capacity not being kept for a draw.
+-- So too for the writes that rest on how much of a capacity is kept for entries.
 CREATE OR REPLACE TRIGGER bring_draw AFTER UPDATE OF draw_at, entered ON orderq.goods
     FOR EACH ROW WHEN (NEW.groups <> '{}' AND (NEW.draw_at IS DISTINCT FROM OLD.draw_at OR OLD.entered = 0 AND NEW.entered > 0))
     EXECUTE FUNCTION orderq.note_membership();

@@ -42,7 +42,7 @@ BEGIN
 
     source := 'draw';
     LOOP
-        SELECT * INTO page FROM orderq.draw_pages WHERE queue = of_queue ORDER BY number LIMIT 1;
+        SELECT * INTO page FROM orderq.pages_for(of_queue) ORDER BY number LIMIT 1;
         ids := page.entry_ids;
         EXIT WHEN NOT FOUND OR EXISTS (SELECT FROM orderq.entries WHERE id = ANY (ids));
         DELETE FROM orderq.draw_pages WHERE number = page.number;

@@ -47,7 +47,7 @@ BEGIN
     END IF;
     PERFORM orderq.lock_goods(touched);
     IF source IN ('queue', 'draw') AND NOT is_trial THEN
-        PERFORM orderq.check_lists_are_served(source, contested, groups.ids);
+        PERFORM orderq.check_lists_are_served(source, contested, goods.units, groups.ids);
     END IF;
 
     IF order_count > 0 THEN

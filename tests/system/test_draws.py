@@ -240,7 +240,7 @@ def test_with_no_worker_at_the_time_a_shared_capacity_still_goes_by_the_stamps(s
 
 def test_a_flood_across_the_time_of_the_draw_gets_a_shared_capacity_only_after_the_entries(shop):
     open_hall(shop, 10**6)
-    shop.sql("UPDATE orderq.goods SET stock = 1000000")
+    shop.sql("UPDATE orderq.goods SET stock = 1000000")  # so the entries might take it all
     ready_workers(shop, 2, worker_batch_size=20)
     entries = intents(200, goods="ballot")
     decide(shop, entries, status=0)
