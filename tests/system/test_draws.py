@@ -316,12 +316,17 @@ def test_a_latecomer_to_a_shared_capacity_is_refused_as_the_gate_would_or_else_a
     assert shop.value("SELECT count(*) FROM orderq.order_log WHERE status = 'entered'") == 1
 
 
+def hold_write_of(shop, intent_id):
+    """Makes it wait for advisory lock 1."""
+    shop.sql(f"""CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS $$
+                 BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END $$;
+                 CREATE TRIGGER hold BEFORE INSERT ON orderq.order_log
+                 FOR EACH ROW WHEN (NEW.intent_id = '{intent_id}') EXECUTE FUNCTION hold()""")
+
+
 def test_the_write_notices_a_draw_that_was_entered_after_its_reading(shop):
     open_hall(shop, 1)
-    shop.sql("""CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS $$
-                BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END $$;
-                CREATE TRIGGER hold BEFORE INSERT ON orderq.order_log FOR EACH ROW WHEN (NEW.intent_id = 'late')
-                EXECUTE FUNCTION hold()""")
+    hold_write_of(shop, "late")
     shop.push([intent("entry", goods="ballot")], queue_name="other")
     with shop.connect() as holder, holder.transaction():
         holder.execute("SELECT pg_advisory_xact_lock(1)")

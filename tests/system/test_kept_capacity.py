@@ -5,7 +5,7 @@ import pytest
 from buying import await_lock_waiter, decide, intents, ready_workers, statuses
 from servers import eventually
 from shop import basket, intent
-from test_draws import TOMORROW, await_final, first_drawn, winners
+from test_draws import TOMORROW, await_final, first_drawn, hold_write_of, winners
 from watching import throughout
 
 
@@ -89,10 +89,7 @@ def test_a_latecomer_who_had_to_enter_is_overtaken_in_none_of_its_groups(shop, l
 
 def test_the_write_leaves_what_is_kept_though_the_room_shrank_after_its_reading(shop):
     open_hall(shop, 3)
-    shop.sql("""CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0 AS $$
-                BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END $$;
-                CREATE TRIGGER hold BEFORE INSERT ON orderq.order_log FOR EACH ROW WHEN (NEW.intent_id = 'slow')
-                EXECUTE FUNCTION hold()""")
+    hold_write_of(shop, "slow")
     enter_and_leave(shop, intents(2, goods="vip"))
     set_draw(shop)
     ready_workers(shop, queue_name="third")
