@@ -15,6 +15,7 @@
 #define BUSY_RETRY_MS 10
 #define OUTAGE_RETRY_MS 100
 #define CALL_MAX_BYTES (1024 * 1024)
+#define CALL_MAX_WAITERS 400  /* of a front: a crowd in one piece keeps only one program busy at a time */
 #define REPEAT_FAULT_MS 60000 /* a Redis at its limit is full and not full by turns */
 
 /* One trip to the gate, and on to the replicas if that is asked for. */
@@ -186,16 +187,19 @@ static void admit(struct submitter *submitter)
 {
     struct call *call = spare_call(submitter);
     size_t bytes = 0;
+    int waiters = 0;
 
     if (!call || !submitter->pending.length)
         return;
     call->submitter = submitter;
     submitter->awaiter.just_decided = 0;
-    while (submitter->pending.length && call->count < GATE_MAX_SUBMISSIONS && bytes < CALL_MAX_BYTES) {
+    while (submitter->pending.length && call->count < GATE_MAX_SUBMISSIONS && bytes < CALL_MAX_BYTES &&
+           waiters < CALL_MAX_WAITERS) {
         struct submission *submission = g_queue_pop_head_link(&submitter->pending)->data;
 
         call->submissions[call->count++] = submission;
         bytes += submission_bytes(submission);
+        waiters += submission->wait_ms && !submitter->is_patient;
     }
     queue_admit(submitter->queue, call->submissions, call->count, has_patience(submitter), on_admitted, call);
     schedule_call(submitter);

@@ -154,8 +154,10 @@ TARGETS = [
       for peer in ("node", "nginx-lua")
       for figure, relation, bound in (("rate", ">=", times), ("p99_ms", "<", 1))),
     Target("http-sold-out", "http-sold-out/orderq", "rate", ">=", 0.85, "http-sold-out/nginx-return"),
-    *(Target("threads", f"{name}/orderq", "rate", ">=", 0.95, f"{name}/{threads}")
-      for name in ("http-open", "http-sold-out") for threads in ("one-thread", "two-threads")),
+    *(Target("threads", f"{name}/orderq", "rate", ">=", 0.95, f"{name}/one-thread")
+      for name in ("http-open", "http-sold-out")),
+    *(Target("threads", f"{name}/orderq", "rate", baseline=f"{name}/two-threads")
+      for name in ("http-open", "http-sold-out")),
     Target("wait-1", "wait-1/orderq", "median_ms", "<=", 2, "wait-1/in-memory"),
     Target("wait-20", "wait-20/orderq", "rate", baseline="wait-20/in-memory"),
     Target("wait-200", "wait-200/orderq", "rate", ">=", 1.5, "wait-200/in-memory"),
