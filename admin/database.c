@@ -56,6 +56,17 @@ bool database_call(struct database *database, struct query *query, json_t **docu
     return succeeded;
 }
 
+bool database_find_decisions(struct database *database, GHashTable *by_id,
+                             void (*on_found)(const struct reply *logged, void *context), void *context)
+{
+    guint count;
+    g_autofree void **ids = g_hash_table_get_keys_as_array(by_id, &count);
+    struct decision_search search = { &(GPtrArray){ ids, count }, .on_found = on_found, .context = context };
+
+    store_find_decisions(database->store, &search, database_answer, database);
+    return database_await(database);
+}
+
 enum exit_status database_failure(const struct database *database)
 {
     log_error("PostgreSQL: %s", store_failure(database->store));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "store/store.h"
+#include "store/facts.h"
 
 struct database {
     struct event_base *loop;
@@ -22,6 +22,10 @@ void database_answer(enum store_outcome outcome, void *database);
 
 /* Waits for that, and returns whether the call succeeded. */
 bool database_await(struct database *database);
+
+/* Calls `on_found` with the logged decision of each key of `by_id` that has one. It may remove that key. */
+bool database_find_decisions(struct database *database, GHashTable *by_id,
+                             void (*on_found)(const struct reply *logged, void *context), void *context);
 
 /* Takes `query`, runs it and waits. The caller frees *document, which is NULL if there is none. */
 bool database_call(struct database *database, struct query *query, json_t **document);

@@ -38,6 +38,24 @@ int64_t session_await(struct session *session)
     return session->count;
 }
 
+static void on_page(const struct span *replies, int count, const char *next, void *context)
+{
+    struct reply_walk *walk = context;
+
+    for (int i = 0; i < count; i++)
+        walk->on_reply(replies[i], walk->context);
+    walk->is_finished = !next;
+    g_strlcpy(walk->cursor, next ? next : "", sizeof walk->cursor);
+    session_answer(count, walk->session);
+}
+
+bool session_walk_page(struct session *session, struct reply_walk *walk)
+{
+    walk->session = session;
+    queue_scan_replies(session->queue, walk->hash, *walk->cursor ? walk->cursor : NULL, on_page, walk);
+    return session_await(session) != QUEUE_UNCONFIRMED;
+}
+
 enum exit_status session_failure(const struct session *session)
 {
     return redis_failure_status(session->queue->redis);

@@ -3,8 +3,6 @@
 #include "admin/commands/forgotten.h"
 
 #include "find_lacking_orders_sql.h"
-#include "queue/results.h"
-#include "store/facts.h"
 
 #define RESULTS_A_ROUND 50000 /* Redis gives them in no order; of so many, several share a page of the table */
 #define ROUND_DEADLINE_MS 60000
@@ -23,7 +21,7 @@ struct scan {
     forgotten_callback *on_page;
     void *context;
 
-    char *cursor;
+    struct reply_walk walk;
     GPtrArray *results; /* of this round */
 };
 
@@ -36,34 +34,27 @@ static void result_free(void *context)
     g_free(result);
 }
 
-static void on_results(const struct span *replies, int count, const char *next, void *context)
+static void on_result(struct span json, void *context)
 {
     struct scan *scan = context;
+    struct result *result = g_new0(struct result, 1);
 
-    for (int i = 0; i < count; i++) {
-        struct result *result = g_new0(struct result, 1);
-
-        result->reply = reply_parse(replies[i], &result->intent);
-        if (result->reply.intent && (!scan->only_accepted || result->reply.status == STATUS_ACCEPTED)) {
-            result->json = g_strndup(replies[i].bytes, replies[i].length);
-            g_ptr_array_add(scan->results, result);
-        } else {
-            result_free(result);
-        }
+    result->reply = reply_parse(json, &result->intent);
+    if (result->reply.intent && (!scan->only_accepted || result->reply.status == STATUS_ACCEPTED)) {
+        result->json = g_strndup(json.bytes, json.length);
+        g_ptr_array_add(scan->results, result);
+    } else {
+        result_free(result);
     }
-    g_free(scan->cursor);
-    scan->cursor = g_strdup(next);
-    session_answer(count, scan->session);
 }
 
 static bool read_results(struct scan *scan)
 {
     g_ptr_array_set_size(scan->results, 0);
-    do {
-        queue_scan_replies(scan->session->queue, REPLIES_RESULTS, scan->cursor, on_results, scan);
-        if (session_await(scan->session) == QUEUE_UNCONFIRMED)
+    while (!scan->walk.is_finished && scan->results->len < RESULTS_A_ROUND) {
+        if (!session_walk_page(scan->session, &scan->walk))
             return false;
-    } while (scan->cursor && scan->results->len < RESULTS_A_ROUND);
+    }
     return true;
 }
 
@@ -105,16 +96,6 @@ static void on_decision(const struct reply *logged, void *unmatched)
         g_hash_table_remove(unmatched, logged->intent->id);
 }
 
-static bool drop_matched(struct database *database, GHashTable *results)
-{
-    guint count;
-    g_autofree void **ids = g_hash_table_get_keys_as_array(results, &count);
-    struct decision_search search = { &(GPtrArray){ ids, count }, .on_found = on_decision, .context = results };
-
-    store_find_decisions(database->store, &search, database_answer, database);
-    return database_await(database);
-}
-
 static void add_reply(void *id, void *result, void *replies)
 {
     json_object_set_new(replies, id, json_loads(((struct result *)result)->json, 0, NULL));
@@ -127,7 +108,7 @@ static enum search_end report_unlogged(const struct scan *scan, struct result **
 
     for (guint i = 0; i < count; i++)
         g_hash_table_replace(unmatched, (char *)doubts[i]->intent.id, doubts[i]);
-    if (!drop_matched(scan->database, unmatched))
+    if (!database_find_decisions(scan->database, unmatched, on_decision, unmatched))
         return SEARCH_POSTGRES_FAILED;
     g_hash_table_foreach(unmatched, add_reply, replies);
     return json_object_size(replies) == 0 || scan->on_page(replies, scan->context) ? SEARCH_FINISHED
@@ -152,12 +133,13 @@ enum search_end find_forgotten(struct session *session, struct database *databas
                                forgotten_callback *on_page, void *context)
 {
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(result_free);
-    struct scan scan = { session, database, only_accepted, on_page, context, .results = results };
+    struct scan scan = { session,           database, only_accepted,
+                         on_page,           context,  .walk = { REPLIES_RESULTS, on_result, .context = &scan },
+                         .results = results };
     enum search_end end;
 
     do
         end = search_round(&scan);
-    while (end == SEARCH_FINISHED && scan.cursor);
-    g_free(scan.cursor);
+    while (end == SEARCH_FINISHED && !scan.walk.is_finished);
     return end;
 }

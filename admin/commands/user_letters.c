@@ -8,7 +8,6 @@
 
 struct letter_scan {
     struct traces *traces;
-    char *cursor;
     json_t *rejections;  /* replies by intent id, as they are stored */
     GHashTable *claimed; /* the ids among those that a letter has */
     GPtrArray *triples;  /* for the causes that are to go */
@@ -26,30 +25,23 @@ static char *copy_member(struct span json, const char *key)
     return member ? g_strndup(member->text.bytes, member->text.length) : NULL;
 }
 
-static void on_rejections(const struct span *replies, int count, const char *next, void *context)
+static void on_rejection(struct span reply, void *rejections)
 {
-    struct letter_scan *scan = context;
+    g_autofree char *id = copy_member(reply, "id");
 
-    for (int i = 0; i < count; i++) {
-        g_autofree char *id = copy_member(replies[i], "id");
-
-        if (id)
-            json_object_set_new(scan->rejections, id, json_stringn(replies[i].bytes, replies[i].length));
-    }
-    g_free(scan->cursor);
-    scan->cursor = g_strdup(next);
-    session_answer(count, scan->traces->session);
+    if (id)
+        json_object_set_new(rejections, id, json_stringn(reply.bytes, reply.length));
 }
 
 static bool read_rejections(struct letter_scan *scan)
 {
-    struct session *session = scan->traces->session;
+    struct reply_walk walk = { REPLIES_REJECTED, on_rejection, .context = scan->rejections };
 
-    do
-        queue_scan_replies(session->queue, REPLIES_REJECTED, scan->cursor, on_rejections, scan);
-    while (session_await(session) != QUEUE_UNCONFIRMED && scan->cursor);
-    g_free(scan->cursor);
-    return session->count != QUEUE_UNCONFIRMED;
+    while (!walk.is_finished) {
+        if (!session_walk_page(scan->traces->session, &walk))
+            return false;
+    }
+    return true;
 }
 
 static void condemn_cause(struct letter_scan *scan, const char *intent_id)

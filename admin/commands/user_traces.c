@@ -4,9 +4,7 @@
 #include "admin/commands/user_letters.h"
 #include "core/clock.h"
 #include "queue/erase.h"
-#include "queue/results.h"
 #include "sale/pseudonym.h"
-#include "store/facts.h"
 
 #define BATCH_WAIT_MS 10000
 #define BATCH_POLL_MS 20
@@ -46,28 +44,20 @@ static int64_t await_batches(struct session *session)
 
 struct result_scan {
     struct traces *traces;
-    char *cursor;
+    struct reply_walk walk;
     GHashTable *replies;    /* the buyer's on this page, by id */
     GHashTable *pseudonyms; /* what the log has for those, by id */
     bool is_renewed;
 };
 
-static void on_results(const struct span *replies, int count, const char *next, void *context)
+static void on_result(struct span json, void *context)
 {
     struct result_scan *scan = context;
+    g_autoptr(json_t) reply =
+        names_user(json, scan->traces->user_id) ? json_loadb(json.bytes, json.length, 0, NULL) : NULL;
 
-    for (int i = 0; i < count; i++) {
-        g_autoptr(json_t) reply = names_user(replies[i], scan->traces->user_id)
-                                      ? json_loadb(replies[i].bytes, replies[i].length, 0, NULL)
-                                      : NULL;
-
-        if (member_text(reply, "id"))
-            g_hash_table_replace(scan->replies, g_strdup(member_text(reply, "id")),
-                                 g_strndup(replies[i].bytes, replies[i].length));
-    }
-    g_free(scan->cursor);
-    scan->cursor = g_strdup(next);
-    session_answer(count, scan->traces->session);
+    if (member_text(reply, "id"))
+        g_hash_table_replace(scan->replies, g_strdup(member_text(reply, "id")), g_strndup(json.bytes, json.length));
 }
 
 static void on_decision(const struct reply *logged, void *context)
@@ -81,17 +71,6 @@ static void on_decision(const struct reply *logged, void *context)
     } else if (is_pseudonym(intent->user_id)) {
         g_hash_table_replace(scan->pseudonyms, g_strdup(intent->id), g_strdup(intent->user_id));
     }
-}
-
-static bool read_pseudonyms(struct result_scan *scan)
-{
-    struct database *database = scan->traces->database;
-    guint count;
-    g_autofree void **ids = g_hash_table_get_keys_as_array(scan->replies, &count);
-    struct decision_search search = { &(GPtrArray){ ids, count }, .on_found = on_decision, .context = scan };
-
-    store_find_decisions(database->store, &search, database_answer, database);
-    return database_await(database);
 }
 
 static char *with_pseudonym(const char *json, const char *pseudonym)
@@ -130,12 +109,11 @@ static enum traces_end erase_page(struct result_scan *scan)
 {
     g_hash_table_remove_all(scan->replies);
     g_hash_table_remove_all(scan->pseudonyms);
-    queue_scan_replies(scan->traces->session->queue, REPLIES_RESULTS, scan->cursor, on_results, scan);
-    if (session_await(scan->traces->session) == QUEUE_UNCONFIRMED)
+    if (!session_walk_page(scan->traces->session, &scan->walk))
         return TRACES_REDIS_FAILED;
     if (g_hash_table_size(scan->replies) == 0)
         return TRACES_GONE;
-    if (!read_pseudonyms(scan))
+    if (!database_find_decisions(scan->traces->database, scan->replies, on_decision, scan))
         return TRACES_POSTGRES_FAILED;
     return replace_results(scan) ? TRACES_GONE : TRACES_REDIS_FAILED;
 }
@@ -144,13 +122,12 @@ static enum traces_end erase_results(struct traces *traces)
 {
     g_autoptr(GHashTable) replies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GHashTable) pseudonyms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct result_scan scan = { traces, NULL, replies, pseudonyms, false };
+    struct result_scan scan = { traces, { REPLIES_RESULTS, on_result, .context = &scan }, replies, pseudonyms, false };
     enum traces_end end;
 
     do
         end = erase_page(&scan);
-    while (end == TRACES_GONE && scan.cursor);
-    g_free(scan.cursor);
+    while (end == TRACES_GONE && !scan.walk.is_finished);
     return end == TRACES_GONE && scan.is_renewed ? TRACES_RENEWED : end;
 }
 

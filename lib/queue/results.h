@@ -6,6 +6,7 @@
 /* The hashes of replies by id: the decisions, and for a while, the answers to intents that became dead letters. */
 #define REPLIES_RESULTS "results"
 #define REPLIES_REJECTED "rejected"
+#define REPLIES_CURSOR_SIZE sizeof "18446744073709551615"
 
 /* `replies` are borrowed. `next` is the cursor for the next page, and NULL after the last. A result may come twice.
  * The count is QUEUE_UNCONFIRMED if Redis did not answer. */
