@@ -57,16 +57,6 @@ static struct batch *open_batch(const struct queue *queue, const char *name, con
     return batch;
 }
 
-/* Ends with NULL, and borrows from the reply. The caller frees the array. */
-static const char **reply_texts(const redisReply *list)
-{
-    const char **texts = g_new0(const char *, list->elements + 1);
-
-    for (size_t i = 0; i < list->elements; i++)
-        texts[i] = reply_text(list->element[i]);
-    return texts;
-}
-
 static void take_cutoffs(struct batch *batch, const redisReply *pairs)
 {
     struct cutoff *cutoffs = batch_own(batch, g_new(struct cutoff, pairs->elements / 2));
@@ -211,14 +201,7 @@ void queue_peek(struct queue *queue, const struct batch *batch, int64_t offset, 
     request_send(queue, command, (struct request){ on_peeked, AS_ANY(done), .context = context });
 }
 
-static void on_suspects(const redisReply *reply, const struct request *request)
-{
-    g_autofree const char **buyers = reply ? reply_texts(reply) : NULL;
-
-    ((suspects_callback *)request->done)(buyers, request->context);
-}
-
-void queue_note_suspects(struct queue *queue, const char *const *buyers, const char *outage, suspects_callback *done,
+void queue_note_suspects(struct queue *queue, const char *const *buyers, const char *outage, queue_texts_callback *done,
                          void *context)
 {
     struct redis_command *command = worker_script_call(queue, &suspects_script);
@@ -226,5 +209,5 @@ void queue_note_suspects(struct queue *queue, const char *const *buyers, const c
     command_add(command, outage ? outage : "");
     while (buyers && *buyers)
         command_add(command, *buyers++);
-    request_send(queue, command, (struct request){ on_suspects, AS_ANY(done), .context = context });
+    request_texts(queue, command, done, context);
 }

@@ -50,6 +50,5 @@ void queue_peek(struct queue *queue, const struct batch *batch, int64_t offset, 
 
 /* Adds `buyers` (or NULL) to those whom PostgreSQL has rejected since the last order, and tells them all, or NULL if
  * Redis did not confirm. `outage` is PostgreSQL's message if it is thought to reject everybody, or else NULL. */
-typedef void suspects_callback(const char *const *buyers, void *context);
-void queue_note_suspects(struct queue *queue, const char *const *buyers, const char *outage, suspects_callback *done,
+void queue_note_suspects(struct queue *queue, const char *const *buyers, const char *outage, queue_texts_callback *done,
                          void *context);

@@ -5,21 +5,11 @@
 #include "erase_replies_script.h"
 #include "queue/request.h"
 
-static void on_batches(const redisReply *reply, const struct request *request)
-{
-    g_autofree const char **names = reply ? g_new0(const char *, reply->elements + 1) : NULL;
-
-    for (size_t i = 0; reply && i < reply->elements; i++)
-        names[i] = reply_text(reply->element[i]);
-    ((batch_names_callback *)request->done)(names, request->context);
-}
-
-void queue_list_batches(struct queue *queue, batch_names_callback *done, void *context)
+void queue_list_batches(struct queue *queue, queue_texts_callback *done, void *context)
 {
     g_autofree char *key = g_strconcat(queue->prefix, "line", NULL);
 
-    request_send(queue, command_new("LRANGE", key, "0", "-1", NULL),
-                 (struct request){ on_batches, AS_ANY(done), .context = context });
+    request_texts(queue, command_new("LRANGE", key, "0", "-1", NULL), done, context);
 }
 
 void queue_replace_replies(struct queue *queue, const char *hash, const GPtrArray *triples, queue_count_callback *done,

@@ -3,9 +3,8 @@
 
 #include "queue/results.h"
 
-/* The names of the unacknowledged batches, borrowed and ending with NULL; or NULL if Redis did not confirm. */
-typedef void batch_names_callback(const char *const *names, void *context);
-void queue_list_batches(struct queue *queue, batch_names_callback *done, void *context);
+/* Tells the names of the unacknowledged batches. */
+void queue_list_batches(struct queue *queue, queue_texts_callback *done, void *context);
 
 /* `triples` has for each reply its id, its text as it was read, and the new one. Counts those that were unchanged. */
 void queue_replace_replies(struct queue *queue, const char *hash, const GPtrArray *triples, queue_count_callback *done,

@@ -61,6 +61,27 @@ void request_count(struct queue *queue, struct redis_command *command, queue_cou
     request_send(queue, command, (struct request){ on_count, AS_ANY(done), .context = context });
 }
 
+const char **reply_texts(const redisReply *list)
+{
+    const char **texts = g_new0(const char *, list->elements + 1);
+
+    for (size_t i = 0; i < list->elements; i++)
+        texts[i] = reply_text(list->element[i]);
+    return texts;
+}
+
+static void on_texts(const redisReply *reply, const struct request *request)
+{
+    g_autofree const char **texts = reply ? reply_texts(reply) : NULL;
+
+    ((queue_texts_callback *)request->done)(texts, request->context);
+}
+
+void request_texts(struct queue *queue, struct redis_command *command, queue_texts_callback *done, void *context)
+{
+    request_send(queue, command, (struct request){ on_texts, AS_ANY(done), .context = context });
+}
+
 void append_units_line(GString *out, int64_t units, const char *goods_id)
 {
     text_append_integer(out, units);

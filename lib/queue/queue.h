@@ -27,3 +27,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(queue_handle, queue_free)
 /* For a call whose answer is a number. */
 #define QUEUE_UNCONFIRMED (-1)
 typedef void queue_count_callback(int64_t count, void *context);
+
+/* `texts` are borrowed, and end with NULL; or it is NULL if Redis did not confirm. */
+typedef void queue_texts_callback(const char *const *texts, void *context);

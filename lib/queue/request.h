@@ -19,6 +19,10 @@ struct redis_command *script_call(const struct queue *queue, const struct redis_
 struct redis_command *worker_script_call(const struct queue *queue, const struct redis_script *script);
 void request_send(struct queue *queue, struct redis_command *command, struct request request);
 void request_count(struct queue *queue, struct redis_command *command, queue_count_callback *done, void *context);
+void request_texts(struct queue *queue, struct redis_command *command, queue_texts_callback *done, void *context);
+
+/* Ends with NULL, and borrows from the reply. The caller frees the array. */
+const char **reply_texts(const redisReply *list);
 
 /* How scripts take a list of goods with their units. */
 void append_units_line(GString *out, int64_t units, const char *goods_id);
