@@ -102,12 +102,17 @@ def test_the_write_leaves_what_is_kept_though_the_room_shrank_after_its_reading(
     assert statuses(await_final(shop, [intent("slow")])) == ["not_on_sale"]
 
 
-def test_an_empty_draw_that_awaits_a_retired_queue_holds_up_nobody_it_does_not_compete_with(shop):
-    open_hall(shop, 10)
+def stall_an_empty_draw(shop, seats):
+    """It is due, and awaits a retired queue. The hall also has a box, to be drawn later."""
+    open_hall(shop, seats)
     shop.add_goods("box", 2, groups=["hall"], draw_at="2999-01-02Z")
     retire_a_queue(shop)
     set_draw(shop, to="now() - interval '1 min'")
     shop.worker()
+
+
+def test_an_empty_draw_that_awaits_a_retired_queue_holds_up_nobody_it_does_not_compete_with(shop):
+    stall_an_empty_draw(shop, seats=10)
     wanted = [intent("a", "ann", "adult"), intent("b", "ann", "adult"), basket("family", "adult", "child"),
               intent("entry", goods="box")]
     assert statuses(decide(shop, wanted)) == ["accepted"] * 3 + ["entered"]
@@ -123,11 +128,7 @@ def test_an_empty_draw_that_awaits_a_retired_queue_holds_up_nobody_it_does_not_c
 
 
 def test_a_draw_that_waits_behind_an_empty_one_is_reported_with_the_queue_that_is_awaited(shop):
-    open_hall(shop, 3)
-    shop.add_goods("box", 2, groups=["hall"], draw_at="2999-01-02Z")
-    retire_a_queue(shop)
-    set_draw(shop, to="now() - interval '1 min'")
-    shop.worker()
+    stall_an_empty_draw(shop, seats=3)
     decide(shop, [intent("entry", goods="box")], status=0)
     set_draw(shop, "box")
     eventually(lambda: overdue(shop) == ("old", 1))
