@@ -1,11 +1,13 @@
 """A shop's own rules may reject entries. The others are decided as they would have been, and an outage ends none."""
 
+import itertools
+
 import pytest
 
 from buying import decide_past_the_gate, intents, statuses
 from servers import eventually
 from shop import intent
-from test_draws import TOMORROW, await_final, move_draw
+from test_draws import TOMORROW, await_final, in_drawn_order, move_draw
 from test_standby import add_units
 
 BAN = "IF NEW.user_id ~ 'banned' THEN RAISE 'banned'; END IF"
@@ -59,7 +61,10 @@ def test_so_does_an_entry_that_cannot_win(shop):
     entries = [*BANNED, intent("loser", goods="gone", quantity=2)]
     decide_past_the_gate(shop, entries)
     shop.add_trigger("INSERT", BAN)
-    move_draw(shop)
+    # Drawn first, the loser would be decided before the outage, and so be no witness.
+    seeds = (f"{number:064x}" for number in itertools.count())
+    seed = next(seed for seed in seeds if in_drawn_order(seed, entries)[0]["id"] != "loser")
+    shop.sql(f"UPDATE orderq.goods SET draw_at = now(); UPDATE orderq.draw_secrets SET seed = '{seed}'")
 
     assert statuses(await_final(shop, entries)) == ["withdrawn"] * len(BANNED) + ["sold_out"]
     assert shop.value("SELECT stock FROM orderq.goods WHERE id = 'gone'") == 0
